@@ -1,0 +1,1 @@
+"""Two named voices and two live transcripts from one microphone."""

@@ -1,0 +1,27 @@
+"""Separate two people who talk at once into one microphone."""
+
+import importlib
+import pkgutil
+from collections.abc import Sequence
+
+from rtsep.cli import commands
+from rtsep.errors import InputError
+from rtsep_clients.command import Parser, run
+
+
+def build_parser() -> Parser:
+    parser = Parser(prog="rtsep", description=__doc__, example="rtsep demo")
+    subparsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for _, name, _ in pkgutil.iter_modules(commands.__path__):
+        module = importlib.import_module(f"{commands.__name__}.{name}")
+        description = module.__doc__ or ""
+        summary = description.splitlines()[0]
+        subparser = subparsers.add_parser(name, help=summary, description=description, example=module.EXAMPLE)
+        module.add_arguments(subparser)
+        subparser.set_defaults(run=module.run)
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = build_parser().parse_args(arguments)
+    return run(f"rtsep {options.command}", lambda: options.run(options), InputError)

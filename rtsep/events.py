@@ -1,0 +1,55 @@
+"""What the engine and the recognisers give out. Sample counts are at 16 kHz from the start of the stream."""
+
+from dataclasses import dataclass
+
+from rtsep.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Audio:
+    """One hop of one talker's stream. `active` says whether that talker is speaking in it."""
+
+    talker: str
+    start_sample: int
+    samples: Floats
+    active: bool
+
+
+@dataclass(frozen=True)
+class Speakers:
+    """Who is present (`posterior`), who is speaking (`active`), and how loud against their stored voice."""
+
+    start_sample: int
+    posterior: dict[str, float]
+    active: tuple[str, ...]
+    gain_db: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Word:
+    """One recognised word, with a confidence from 0 to 1."""
+
+    word: str
+    start_sample: int
+    end_sample: int
+    confidence: float
+
+
+@dataclass(frozen=True)
+class Transcript:
+    """An utterance so far. Later partials keep its first `stable_words` words; a final replaces them all."""
+
+    talker: str
+    utterance: int
+    final: bool
+    words: tuple[Word, ...]
+    stable_words: int
+    start_sample: int
+    end_sample: int
+
+    @property
+    def text(self) -> str:
+        return " ".join(word.word for word in self.words)
+
+
+Event = Audio | Speakers | Transcript

@@ -1,0 +1,1 @@
+"""From a mixture's spectrum to a spectrum for each talker."""

@@ -1,0 +1,1 @@
+"""Sound in and out: files, microphones and the short-time Fourier transform."""

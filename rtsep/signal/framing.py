@@ -1,0 +1,75 @@
+"""The short-time Fourier transform (Iroquois §6), one hop at a time."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from rtsep.arrays import Complexes, Floats
+
+RATE = 16000
+WINDOW = 640
+HOP = 240
+SPECTRUM_BINS = WINDOW // 2 + 1
+BINS = SPECTRUM_BINS - 2  # the models leave out DC and Nyquist
+HOPS_PER_SECOND = RATE / HOP
+# Frame n covers the samples from (n - LEAD_HOPS) * HOP on, so that three frames overlap even on sample 0.
+LEAD_HOPS = 2
+POWER_FLOOR = 1e-14
+
+_ANALYSIS = np.hanning(WINDOW + 1)[:-1].astype(np.float32)
+_OVERLAP_POWER = np.bincount(np.arange(WINDOW) % HOP, _ANALYSIS**2)
+_SYNTHESIS = (_ANALYSIS / _OVERLAP_POWER[np.arange(WINDOW) % HOP]).astype(np.float32)
+
+
+def windows() -> tuple[Floats, Floats]:
+    """The analysis and synthesis windows."""
+    return _ANALYSIS.copy(), _SYNTHESIS.copy()
+
+
+def power(spectra: Complexes) -> Floats:
+    """(..., SPECTRUM_BINS) → (..., BINS), never zero."""
+    kept = spectra[..., 1:-1]
+    return kept.real**2 + kept.imag**2 + np.float32(POWER_FLOOR)
+
+
+def spectrogram(samples: Floats) -> Complexes:
+    """(N,) → (T, SPECTRUM_BINS): the frames that an `Analyser` gives, followed by those that overlap the end."""
+    hops = -(-len(samples) // HOP) + LEAD_HOPS
+    padded = np.pad(samples.astype(np.float32), (LEAD_HOPS * HOP, WINDOW + HOP))
+    frames = np.lib.stride_tricks.sliding_window_view(padded, WINDOW)[::HOP][:hops]
+    return np.fft.rfft(frames * _ANALYSIS).astype(np.complex64, copy=False)
+
+
+class Analyser:
+    """Cuts blocks of any size into spectra."""
+
+    def __init__(self) -> None:
+        self._window = np.zeros(WINDOW, np.float32)
+        self._filled = LEAD_HOPS * HOP
+
+    def push(self, samples: Floats) -> Iterator[Complexes]:
+        while len(samples):
+            taken = samples[: WINDOW - self._filled]
+            samples = samples[len(taken) :]
+            self._window[self._filled : self._filled + len(taken)] = taken
+            self._filled += len(taken)
+            if self._filled == WINDOW:
+                spectrum = np.fft.rfft(self._window * _ANALYSIS).astype(np.complex64, copy=False)
+                self._window[:-HOP] = self._window[HOP:]
+                self._filled -= HOP
+                yield spectrum
+
+
+class Synthesiser:
+    """Overlap-add for several streams at once. Frame n completes hop n - LEAD_HOPS."""
+
+    def __init__(self, streams: int) -> None:
+        self._sum = np.zeros((streams, WINDOW), np.float32)
+
+    def push(self, spectra: Complexes) -> Floats:
+        """(streams, SPECTRUM_BINS) → (streams, HOP)."""
+        self._sum += np.fft.irfft(spectra, WINDOW) * _SYNTHESIS
+        hop = self._sum[:, :HOP].copy()
+        self._sum[:, :-HOP] = self._sum[:, HOP:]
+        self._sum[:, -HOP:] = 0
+        return hop

@@ -1,0 +1,1 @@
+"""Voices: what they hold, how they are learned and where they are kept."""
