@@ -1,0 +1,108 @@
+"""The messages between the daemon and its subscribers; docs/wire.md is their specification."""
+
+import os
+import stat
+import tempfile
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, get_args, get_origin
+
+import msgpack
+
+VERSION = 1
+RATE = 16000
+SAMPLE_BYTES = 2
+MAX_MESSAGE_BYTES = 1 << 20
+STOPPED = "stopped"
+
+COMMON_FIELDS = {"v": int, "seq": int, "started_ms": int}
+WORD_FIELDS = {"word": str, "start": int, "end": int, "confidence": float}
+FIELDS: Mapping[str, Mapping[str, Any]] = {
+    "audio": {"talker": str, "start": int, "rate": int, "pcm": bytes, "captured_ns": int},
+    "text": {
+        "talker": str,
+        "utterance": int,
+        "final": bool,
+        "text": str,
+        "stable": int,
+        "start": int,
+        "end": int,
+        "words": [WORD_FIELDS],
+    },
+    "speakers": {"start": int, "posterior": dict[str, float], "active": [str], "gain_db": dict[str, float]},
+    "status": {"state": str, "talkers": [str], "latency_ms": float, "dropped": dict[str, int], "hint": str},
+}
+
+# A message's map with its `topic` added: what subscribers get, and one line of an events file.
+Message = dict[str, Any]
+
+
+class WireError(ValueError):
+    """A message or an endpoint cannot be used. The text is one line that names the cause."""
+
+
+def topic(family: str, talker: str | None = None) -> str:
+    """`text/ann/` for one talker; `text/` is the prefix of every talker's topic."""
+    return f"{family}/" if talker is None else f"{family}/{talker}/"
+
+
+def family(message: Message) -> str:
+    return message["topic"].partition("/")[0]
+
+
+def default_endpoint() -> str:
+    """A socket in a directory that only this user can enter, which is made if need be."""
+    runtime = os.environ.get("XDG_RUNTIME_DIR")
+    directory = Path(runtime, "rtsep") if runtime else Path(tempfile.gettempdir(), f"rtsep-{os.getuid()}")
+    directory.mkdir(mode=0o700, exist_ok=True)
+    found = directory.lstat()
+    if found.st_uid != os.getuid() or not stat.S_ISDIR(found.st_mode) or found.st_mode & 0o077:
+        raise PermissionError(f"{directory} must be a directory of yours that nobody else can enter")
+    return f"ipc://{directory}/socket"
+
+
+class Stamper:
+    """Turns fields into messages, counting `seq` for each topic. `started_ms` is 0 where the source is not live."""
+
+    def __init__(self, started_ms: int = 0) -> None:
+        self._started_ms = started_ms
+        self._sent: Counter[str] = Counter()
+
+    def stamp(self, topic: str, fields: Mapping[str, Any]) -> Message:
+        seq = self._sent[topic]
+        self._sent[topic] += 1
+        return {"topic": topic, "v": VERSION, "seq": seq, "started_ms": self._started_ms, **fields}
+
+
+def encode(message: Message) -> list[bytes]:
+    """The two frames to send."""
+    fields = dict(message)
+    return [fields.pop("topic").encode(), msgpack.packb(fields)]
+
+
+def decode(frames: Sequence[bytes]) -> Message:
+    """The inverse of `encode`. Known fields are checked; unknown fields and topics pass through."""
+    try:
+        topic_frame, body = frames
+        message = {**msgpack.unpackb(body), "topic": topic_frame.decode()}
+    except (ValueError, TypeError) as error:
+        raise WireError("a message is not a topic followed by a msgpack map") from error
+    if message.get("v") != VERSION:
+        raise WireError(f"a message is not of wire version {VERSION}")
+    for name, shape in {**COMMON_FIELDS, **FIELDS.get(family(message), {})}.items():
+        if not _fits(message.get(name), shape):
+            raise WireError(f"a message on {message['topic']!r} has no valid {name!r}")
+    return message
+
+
+def _fits(value: Any, shape: Any) -> bool:
+    if isinstance(shape, list):
+        return isinstance(value, list) and all(_fits(item, shape[0]) for item in value)
+    if isinstance(shape, dict):
+        return isinstance(value, dict) and all(_fits(value.get(name), inner) for name, inner in shape.items())
+    if get_origin(shape) is dict:
+        key, item = get_args(shape)
+        return isinstance(value, dict) and all(_fits(k, key) and _fits(v, item) for k, v in value.items())
+    # Some languages' encoders write a whole float as an integer.
+    return type(value) is shape or (shape is float and type(value) is int)
