@@ -14,30 +14,20 @@ _DEAD_POWER_RATIO = 1e-4
 _OPPOSED_CORRELATION = -0.5
 
 
-class Converter:
-    """Keeps `channel` (counted from 1), or else mixes them all, and resamples."""
+class Downmixer:
+    """Keeps `channel` (counted from 1), or else mixes them all. It adds no delay."""
 
-    def __init__(self, rate: float, channels: int, channel: int | None = None) -> None:
-        if not MIN_RATE <= rate <= MAX_RATE:
-            raise InputError(f"a sample rate of {rate:g} Hz is outside {MIN_RATE} to {MAX_RATE}")
+    def __init__(self, channels: int, channel: int | None = None) -> None:
         if not 1 <= channels <= MAX_CHANNELS:
             raise InputError(f"{channels} channels is outside 1 to {MAX_CHANNELS}")
         if channel is not None and not 1 <= channel <= channels:
             raise InputError(f"there is no channel {channel}: channels count from 1, and the last is {channels}")
         self._channel = 1 if channels == 1 else channel
         self._covariance = np.zeros((channels, channels))
-        self._resampler = None if rate == RATE else soxr.ResampleStream(rate, RATE, 1, "float32")
 
     def push(self, frames: Floats) -> Floats:
-        """(N, channels) → as many samples as are ready."""
-        mono = frames[:, self._channel - 1] if self._channel else self._mix(frames)
-        mono = np.ascontiguousarray(mono, np.float32)
-        return self._resampler.resample_chunk(mono) if self._resampler else mono
-
-    def flush(self) -> Floats:
-        """What the resampler still holds. Nothing may be pushed afterwards."""
-        nothing = np.zeros(0, np.float32)
-        return self._resampler.resample_chunk(nothing, last=True) if self._resampler else nothing
+        """(N, channels) → (N,)."""
+        return np.ascontiguousarray(frames[:, self._channel - 1] if self._channel else self._mix(frames), np.float32)
 
     def _mix(self, frames: Floats) -> Floats:
         """The mean of the channels that have carried sound, with those in opposite phase turned over.
@@ -52,3 +42,23 @@ class Converter:
         first = live.argmax()
         opposed = self._covariance[first] < _OPPOSED_CORRELATION * np.sqrt(powers[first] * powers)
         return frames @ (np.where(opposed, -1, 1) * live / live.sum()).astype(np.float32)
+
+
+class Converter:
+    """A `Downmixer` and a resampler that holds back a few tens of milliseconds."""
+
+    def __init__(self, rate: float, channels: int, channel: int | None = None) -> None:
+        if not MIN_RATE <= rate <= MAX_RATE:
+            raise InputError(f"a sample rate of {rate:g} Hz is outside {MIN_RATE} to {MAX_RATE}")
+        self._downmixer = Downmixer(channels, channel)
+        self._resampler = None if rate == RATE else soxr.ResampleStream(rate, RATE, 1, "float32")
+
+    def push(self, frames: Floats) -> Floats:
+        """(N, channels) → as many samples as are ready."""
+        mono = self._downmixer.push(frames)
+        return self._resampler.resample_chunk(mono) if self._resampler else mono
+
+    def flush(self) -> Floats:
+        """What the resampler still holds. Nothing may be pushed afterwards."""
+        nothing = np.zeros(0, np.float32)
+        return self._resampler.resample_chunk(nothing, last=True) if self._resampler else nothing
