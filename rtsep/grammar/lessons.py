@@ -1,0 +1,78 @@
+"""What transcripts taught a voice: sums over the aligned frames of each unit.
+
+Only sums are stored, so lessons can be added together and serve any grammar. The arrays' names and meanings, with
+the units of `units.py` and the features of `cepstra.py`, are part of the voice file's format.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rtsep.arrays import Floats
+from rtsep.errors import InputError
+from rtsep.grammar.cepstra import FEATURES, MEL_BANDS
+from rtsep.grammar.lexicon import phone_classes
+from rtsep.grammar.units import PAUSE, WORD, Units
+from rtsep.voices.voice import Voice
+
+# The recogniser's mixtures have one component for each of these ratios of speech to added noise.
+NOISE_RATIOS_DB = (np.inf, 18.0, 6.0, -6.0)
+_PREFIX = "grammar_"
+_SUMS = ("frames", "visits", "states", "cepstra", "envelopes")
+
+
+@dataclass(frozen=True, eq=False)
+class Lessons:
+    units: Units
+    frames: Floats  # (U,)
+    visits: Floats  # (U,) runs of frames
+    states: Floats  # (U, D) posteriors of the acoustic states of the voice's first band
+    cepstra: Floats  # (U, components × 2 × FEATURES) moments
+    envelopes: Floats  # (U, 2 × MEL_BANDS) moments
+
+    @classmethod
+    def blank(cls, units: Units, acoustic_states: int) -> "Lessons":
+        shapes = (), (), (acoustic_states,), (len(NOISE_RATIOS_DB) * 2 * FEATURES,), (2 * MEL_BANDS,)
+        return cls(units, *(np.zeros((len(units), *shape), np.float32) for shape in shapes))
+
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        sums = {_PREFIX + name: getattr(self, name) for name in _SUMS}
+        return {_PREFIX + "entries": np.array(self.units.entries), **sums}
+
+    def averages(self, wanted: Units, sums: Floats) -> Floats:
+        return wanted.averages(self.units, self.frames, sums)
+
+    def leaving(self, wanted: Units) -> Floats:
+        """(U,): the chance that each unit ends after a hop."""
+        return self.averages(wanted, self.visits)[:, 0].clip(0.1, 0.9)
+
+    def spoken(self) -> dict[str, float]:
+        """How often each entry was heard."""
+        return {entry: float(self.visits[rows[0]]) for entry, rows in self.units.rows.items()}
+
+
+def is_taught(voice: Voice) -> bool:
+    return _PREFIX + "entries" in voice.lessons
+
+
+def lessons_of(voice: Voice) -> Lessons:
+    entries = [str(entry) for entry in voice.lessons[_PREFIX + "entries"].ravel()]
+    phones = {phone for entry in entries for phone in entry.split()[1:]}
+    if PAUSE in entries and phones <= phone_classes().keys():
+        blank = Lessons.blank(Units(entries), len(voice.bands[0].means))
+        sums = [voice.lessons.get(_PREFIX + name, np.empty(0)) for name in _SUMS]
+        if [array.shape for array in sums] == [getattr(blank, name).shape for name in _SUMS]:
+            return Lessons(blank.units, *sums)
+    raise InputError(f"the lessons of the voice {voice.name!r} are damaged; enrol it again")
+
+
+def combined(all_lessons: Sequence[Lessons]) -> Lessons:
+    """The sum of the lessons, over the entries that any of them heard."""
+    heard = {entry for lessons in all_lessons for entry, count in lessons.spoken().items() if count}
+    units = Units(sorted(heard | {PAUSE}))
+    places = [units.sharing(lessons.units, WORD) for lessons in all_lessons]
+    sums = (sum(at @ getattr(lessons, name) for at, lessons in zip(places, all_lessons, strict=True)) for name in _SUMS)
+    return Lessons(units, *map(np.asarray, sums))
