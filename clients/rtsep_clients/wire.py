@@ -1,5 +1,8 @@
 """The messages between the daemon and its subscribers; docs/wire.md is their specification."""
 
+import base64
+import json
+import math
 import os
 import stat
 import tempfile
@@ -33,6 +36,8 @@ FIELDS: Mapping[str, Mapping[str, Any]] = {
     "speakers": {"start": int, "posterior": dict[str, float], "active": [str], "gain_db": dict[str, float]},
     "status": {"state": str, "talkers": [str], "latency_ms": float, "dropped": dict[str, int], "hint": str},
 }
+# The daemon always sends these, but subscribers do without them, so that a simpler publisher can stand in for it.
+OPTIONAL_FIELDS = frozenset({"started_ms", "stable", "confidence", "dropped", "hint"})
 
 # A message's map with its `topic` added: what subscribers get, and one line of an events file.
 Message = dict[str, Any]
@@ -90,19 +95,35 @@ def decode(frames: Sequence[bytes]) -> Message:
         raise WireError("a message is not a topic followed by a msgpack map") from error
     if message.get("v") != VERSION:
         raise WireError(f"a message is not of wire version {VERSION}")
-    for name, shape in {**COMMON_FIELDS, **FIELDS.get(family(message), {})}.items():
-        if not _fits(message.get(name), shape):
-            raise WireError(f"a message on {message['topic']!r} has no valid {name!r}")
+    if faults := _faults(message, {**COMMON_FIELDS, **FIELDS.get(family(message), {})}):
+        raise WireError(f"a message on {message['topic']!r} has no valid {faults[0]!r}")
+    if family(message) == "audio" and len(message["pcm"]) % SAMPLE_BYTES:
+        raise WireError(f"a message on {message['topic']!r} ends in half a sample")
     return message
+
+
+def to_json(message: Message) -> str:
+    """One line of ASCII, with bytes in base64."""
+    return json.dumps(message, skipkeys=True, default=_json_value)
+
+
+def _json_value(value: object) -> str:
+    return base64.b64encode(value).decode() if isinstance(value, bytes) else str(value)
+
+
+def _faults(fields: Mapping[str, Any], shapes: Mapping[str, Any]) -> list[str]:
+    expected = (name for name in shapes if name in fields or name not in OPTIONAL_FIELDS)
+    return [name for name in expected if not _fits(fields.get(name), shapes[name])]
 
 
 def _fits(value: Any, shape: Any) -> bool:
     if isinstance(shape, list):
         return isinstance(value, list) and all(_fits(item, shape[0]) for item in value)
     if isinstance(shape, dict):
-        return isinstance(value, dict) and all(_fits(value.get(name), inner) for name, inner in shape.items())
+        return isinstance(value, dict) and not _faults(value, shape)
     if get_origin(shape) is dict:
         key, item = get_args(shape)
         return isinstance(value, dict) and all(_fits(k, key) and _fits(v, item) for k, v in value.items())
-    # Some languages' encoders write a whole float as an integer.
-    return type(value) is shape or (shape is float and type(value) is int)
+    if shape is float:  # some languages write a whole float as an integer
+        return type(value) in (float, int) and math.isfinite(value)
+    return type(value) is shape

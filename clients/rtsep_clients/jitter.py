@@ -1,0 +1,59 @@
+"""Evens out the arrival of hops for a sound card whose clock is not the microphone's."""
+
+import struct
+
+from rtsep_clients.wire import RATE, SAMPLE_BYTES
+
+TARGET_SAMPLES = 60 * RATE // 1000
+# The depth swings by this much as hops come and go, which is no drift.
+SLACK_SAMPLES = 10 * RATE // 1000
+MAX_SAMPLES = 200 * RATE // 1000
+DEPTH_SMOOTHING = 0.02
+
+
+class JitterBuffer:
+    """Holds about TARGET_SAMPLES of the stream, by position: talkers are summed and a lost hop is silence."""
+
+    def __init__(self) -> None:
+        self._samples: list[int] = []
+        self._first_sample = 0
+        self._playing = False
+        self._mean_depth = float(TARGET_SAMPLES)
+
+    def __len__(self) -> int:
+        return len(self._samples)
+
+    def put(self, start_sample: int, pcm: bytes) -> None:
+        hop = struct.unpack(f"<{len(pcm) // SAMPLE_BYTES}h", pcm)
+        offset = start_sample - self._first_sample
+        if not -MAX_SAMPLES <= offset <= len(self._samples) + MAX_SAMPLES:  # a long loss, or a new daemon
+            self._samples, self._first_sample, self._playing, offset = [], start_sample, False, 0
+        hop, offset = hop[max(0, -offset) :], max(0, offset)
+        self._samples += [0] * (offset + len(hop) - len(self._samples))
+        for index, sample in enumerate(hop, offset):
+            self._samples[index] += sample
+        if len(self._samples) > MAX_SAMPLES:
+            self._remove(len(self._samples) - TARGET_SAMPLES)
+
+    def take(self, count: int) -> bytes:
+        """The next `count` samples; after running dry, silence until the buffer has filled again."""
+        self._playing = len(self._samples) >= (1 if self._playing else TARGET_SAMPLES)
+        block = self._corrected_block(count) if self._playing else []
+        clipped = [max(-32768, min(32767, sample)) for sample in block]
+        return struct.pack(f"<{len(clipped)}h", *clipped).ljust(count * SAMPLE_BYTES, b"\0")
+
+    def _corrected_block(self, count: int) -> list[int]:
+        """Drift is taken up by dropping or repeating one sample, where the wave is flattest and it is least heard."""
+        self._mean_depth += DEPTH_SMOOTHING * (len(self._samples) - self._mean_depth)
+        excess = self._mean_depth - TARGET_SAMPLES
+        if abs(excess) <= SLACK_SAMPLES or len(self._samples) <= count:
+            return self._remove(count)
+        block = self._remove(count + 1 if excess > 0 else count - 1)
+        flattest = min(range(1, len(block)), key=lambda index: abs(block[index] - block[index - 1]))
+        block[flattest : flattest + 1] = [] if excess > 0 else [block[flattest]] * 2
+        return block
+
+    def _remove(self, count: int) -> list[int]:
+        removed, self._samples = self._samples[:count], self._samples[count:]
+        self._first_sample += len(removed)
+        return removed

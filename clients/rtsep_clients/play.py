@@ -1,0 +1,69 @@
+"""Play talkers' streams as they are spoken, or offer one talker to other programs as a microphone."""
+
+import argparse
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+from rtsep_clients import listening, wire
+from rtsep_clients.command import Parser
+from rtsep_clients.jitter import JitterBuffer
+from rtsep_clients.listening import ClientError
+from rtsep_clients.timeline import Timeline
+from rtsep_clients.virtual_microphone import virtual_microphone
+
+BLOCK_SAMPLES = 240
+DEVICE_LATENCY_SECONDS = 0.045
+
+
+@contextmanager
+def loudspeaker(device: int | str | None) -> Iterator[Callable[[bytes], None]]:
+    """Yields a function that plays PCM, and blocks to keep the device's pace."""
+    try:
+        import sounddevice
+    except ImportError as error:
+        raise ClientError("playing needs sounddevice: pip install sounddevice") from error
+    except OSError as error:
+        raise ClientError("playing needs PortAudio: install libportaudio2, or portaudio with Homebrew") from error
+    try:
+        with sounddevice.RawOutputStream(
+            wire.RATE, device=device, channels=1, dtype="int16", latency=DEVICE_LATENCY_SECONDS
+        ) as stream:
+            yield stream.write
+    except (sounddevice.PortAudioError, ValueError) as error:
+        raise ClientError(f"cannot play on {'the default device' if device is None else device}: {error}") from error
+
+
+def build_parser() -> Parser:
+    parser = Parser(prog="rtsep-play", description=__doc__, example="rtsep-play --talker ann --virtual-mic")
+    listening.add_arguments(parser)
+    output = parser.add_mutually_exclusive_group()
+    output.add_argument(
+        "--device",
+        type=lambda text: int(text) if text.isdecimal() else text,
+        help="an output's number, or part of its name; `python -m sounddevice` lists them",
+    )
+    output.add_argument("--virtual-mic", action="store_true", help="be a PulseAudio or PipeWire microphone instead")
+    return parser
+
+
+def play(options: argparse.Namespace) -> None:
+    output = virtual_microphone(options.talkers[0]) if options.virtual_mic else loudspeaker(options.device)
+    with listening.subscribe("audio", options) as subscriber, output as write:
+        notices, timeline, buffer = listening.Notices(subscriber, options.talkers), Timeline(), JitterBuffer()
+        while not subscriber.ended:
+            message = subscriber.receive(0)
+            notices.update(message)
+            if message is None:
+                write(buffer.take(BLOCK_SAMPLES))
+            elif wire.family(message) == "audio":
+                buffer.put(timeline.place(message)["start"], message["pcm"])
+        # The silence after the last samples pushes them through the device's own buffer.
+        write(buffer.take(len(buffer) + 4 * BLOCK_SAMPLES))
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = build_parser()
+    options = parser.parse_args(arguments)
+    if options.virtual_mic and len(options.talkers) != 1:
+        parser.error("--virtual-mic needs exactly one --talker")
+    return listening.run_client(parser.prog, lambda: play(options))

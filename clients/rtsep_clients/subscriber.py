@@ -1,0 +1,116 @@
+"""Receives the daemon's messages, blocking or with asyncio."""
+
+import logging
+import time
+from collections.abc import AsyncIterator, Iterator, Sequence
+from typing import Self
+
+import zmq
+
+from rtsep_clients import wire
+from rtsep_clients.wire import Message, WireError
+
+# Short, since whatever a new daemon publishes before the next attempt is missed.
+RECONNECT_MS = 25
+# A daemon whose machine lost power closes no connection; the kernel's probes find that out.
+KEEPALIVE_SECONDS = 10
+
+log = logging.getLogger(__name__)
+
+
+class _Subscription:
+    def __init__(self, *topics: str, endpoint: str | None = None, once: bool = False) -> None:
+        """Follows `topics` ("text/", "audio/ann/"), or all of them. The daemon need not be running yet.
+
+        Iteration outlasts restarts of the daemon; with `once` it ends when the daemon says that it has stopped.
+        """
+        self.endpoint = wire.default_endpoint() if endpoint is None else endpoint
+        self.lost = 0
+        self.ended = False
+        self._topics = topics or ("",)
+        self._once = once
+        self._started_ms = 0
+        self._next_seq: dict[str, int] = {}
+        self._warned = False
+        self._context = zmq.Context()
+        self._socket = self._context.socket(zmq.SUB)
+        self._socket.maxmsgsize = wire.MAX_MESSAGE_BYTES
+        self._socket.reconnect_ivl = RECONNECT_MS
+        self._socket.tcp_keepalive = 1
+        self._socket.tcp_keepalive_idle = self._socket.tcp_keepalive_intvl = KEEPALIVE_SECONDS
+        self._socket.ipv6 = self.endpoint.startswith("tcp://[")
+        # Status comes last: the daemon answers that subscription, and by then it has the others.
+        for topic in (*self._topics, wire.topic("status")):
+            self._socket.subscribe(topic)
+        try:
+            self._socket.connect(self.endpoint)
+        except zmq.ZMQError as error:
+            self.close()
+            cause = zmq.strerror(error.errno)
+            raise WireError(
+                f"cannot connect to {self.endpoint!r}: {cause}; give ipc://PATH or tcp://HOST:PORT"
+            ) from error
+
+    def close(self) -> None:
+        self._context.destroy(linger=0)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _accept(self, frames: Sequence[bytes]) -> Message | None:
+        """The message, if it is sound and was asked for."""
+        try:
+            message = wire.decode(frames)
+        except WireError as error:
+            if not self._warned:
+                log.warning("skipping what cannot be read: %s", error)
+            self._warned = True
+            return None
+        if self._once and wire.family(message) == "status" and message["state"] == wire.STOPPED:
+            self.ended = True
+        if not message["topic"].startswith(self._topics):
+            return None
+        self._count_losses(message)
+        return message
+
+    def _count_losses(self, message: Message) -> None:
+        if (started_ms := message.get("started_ms", 0)) != self._started_ms:
+            self._started_ms = started_ms
+            self._next_seq.clear()
+        topic, seq = message["topic"], message["seq"]
+        self.lost += max(0, seq - self._next_seq.get(topic, seq))
+        self._next_seq[topic] = seq + 1
+
+
+class Subscriber(_Subscription):
+    """An iterator of messages, for one thread. `lost` counts those that were published but never arrived."""
+
+    def receive(self, timeout_seconds: float | None = None) -> Message | None:
+        """The next message; None when the time is up or the subscription has `ended`."""
+        began = time.monotonic()
+        while not self.ended:
+            if timeout_seconds is not None:
+                left_seconds = max(0.0, began + timeout_seconds - time.monotonic())
+                if not self._socket.poll(round(1000 * left_seconds)):
+                    break
+            if message := self._accept(self._socket.recv_multipart()):
+                return message
+        return None
+
+    def __iter__(self) -> Iterator[Message]:
+        return iter(self.receive, None)
+
+
+class AsyncSubscriber(_Subscription):
+    """A `Subscriber` for `async for`."""
+
+    async def __aiter__(self) -> AsyncIterator[Message]:
+        import zmq.asyncio  # asyncio is slow to load, and every command imports this module
+
+        socket = zmq.asyncio.Socket.from_socket(self._socket)
+        while not self.ended:
+            if message := self._accept(await socket.recv_multipart()):
+                yield message

@@ -1,0 +1,93 @@
+"""A microphone that other programs can pick: a PulseAudio null sink, and a source that repeats what it is played."""
+
+import ctypes
+import re
+import subprocess
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+
+from rtsep_clients.listening import ClientError
+from rtsep_clients.wire import RATE, SAMPLE_BYTES
+
+BUFFER_BYTES = 40 * RATE // 1000 * SAMPLE_BYTES
+PA_STREAM_PLAYBACK, PA_SAMPLE_S16LE, PA_DEFAULT = 1, 3, 0xFFFFFFFF
+
+
+class _SampleSpec(ctypes.Structure):
+    _fields_ = (("format", ctypes.c_int), ("rate", ctypes.c_uint32), ("channels", ctypes.c_uint8))
+
+
+@contextmanager
+def virtual_microphone(talker: str) -> Iterator[Callable[[bytes], None]]:
+    """Yields a function that says PCM into the microphone, and blocks to keep the sound server's pace."""
+    # The server allows only short ASCII names, and reads quotes in a description as its own syntax.
+    source = "rtsep_" + re.sub(r"[^A-Za-z0-9]", lambda match: f"_{ord(match[0]):x}", talker)[:100]
+    sink, label = f"{source}.feed", re.sub(r"""['"\\]""", "", talker)
+    _remove_leftovers(sink, source)
+    with ExitStack() as stack:
+        for module in (
+            # Without norewinds, the sink runs seconds ahead whenever it is idle.
+            f"module-null-sink sink_name={sink} rate={RATE} channels=1 norewinds=1 "
+            f"""sink_properties="device.description='Feed of {label} (rtsep)'" """,
+            f"module-remap-source master={sink}.monitor source_name={source} channels=1 channel_map=mono "
+            f"""source_properties="device.description='{label} (rtsep)'" """,
+        ):
+            index = _pactl("load-module", *module.split(" ", 1)).strip()
+            stack.callback(_unload, index)
+        yield stack.enter_context(_playback(sink))
+
+
+def _remove_leftovers(sink: str, source: str) -> None:
+    """A player that was killed leaves its devices behind, with nothing playing into them."""
+    in_use = {row[1] for row in _table("sink-inputs")}
+    if any(row[1] == sink and row[0] in in_use for row in _table("sinks")):
+        raise ClientError(f"another rtsep-play already offers the microphone {source}")
+    for row in reversed(_table("modules")):
+        if {f"sink_name={sink}", f"source_name={source}"} & set(" ".join(row).split()):
+            _unload(row[0])
+
+
+def _table(kind: str) -> list[list[str]]:
+    return [line.split("\t") for line in _pactl("list", "short", kind).splitlines()]
+
+
+def _unload(index: str) -> None:
+    # This fails only if the module has gone already, alone or with its server.
+    with suppress(ClientError):
+        _pactl("unload-module", index)
+
+
+def _pactl(*arguments: str) -> str:
+    try:
+        # In a session of its own, a second Ctrl-C cannot stop it from tidying up.
+        done = subprocess.run(["pactl", *arguments], capture_output=True, text=True, start_new_session=True)
+    except FileNotFoundError as error:
+        raise ClientError("--virtual-mic needs pactl: install pulseaudio-utils") from error
+    if done.returncode:
+        raise ClientError(f"--virtual-mic needs PulseAudio or PipeWire-Pulse, but pactl says: {done.stderr.strip()}")
+    return done.stdout
+
+
+@contextmanager
+def _playback(sink: str) -> Iterator[Callable[[bytes], None]]:
+    """Through libpulse, which comes with pactl: PortAudio cannot name a sink, and a pipe to pacat adds delay."""
+    pulse = ctypes.CDLL("libpulse-simple.so.0")
+    pulse.pa_simple_new.restype = ctypes.c_void_p
+    spec = ctypes.byref(_SampleSpec(PA_SAMPLE_S16LE, RATE, 1))
+    # pa_buffer_attr: maxlength, tlength, prebuf, minreq, fragsize
+    sizes = (ctypes.c_uint32 * 5)(PA_DEFAULT, BUFFER_BYTES, PA_DEFAULT, PA_DEFAULT, PA_DEFAULT)
+    address = pulse.pa_simple_new(
+        None, b"rtsep-play", PA_STREAM_PLAYBACK, sink.encode(), b"voice", spec, None, sizes, None
+    )
+    if not address:
+        raise ClientError(f"the sound server will not play into {sink}")
+    stream = ctypes.c_void_p(address)
+
+    def write(pcm: bytes) -> None:
+        if pulse.pa_simple_write(stream, pcm, ctypes.c_size_t(len(pcm)), None) < 0:
+            raise ClientError("the sound server has gone, and the virtual microphone with it")
+
+    try:
+        yield write
+    finally:
+        pulse.pa_simple_free(stream)
