@@ -1,0 +1,1 @@
+"""From a talker's stream to words."""

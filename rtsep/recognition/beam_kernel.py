@@ -1,0 +1,234 @@
+"""The inner loop of CTC prefix beam search (Hannun and others, 2014), with the look-ups that score its words.
+
+Spellings and n-grams are known only by 64-bit hashes, so several language models need share no vocabulary.
+A table is a run of `ENTRY` sorted by key. All tables lie end to end in `entries`, table i from `bounds[i]` on:
+first the hot words' prefixes, then the hot words, then the prefixes and the n-grams of each language model.
+"""
+
+import math
+from typing import Any
+
+import numba
+import numpy as np
+from numba.extending import register_jitable
+from numpy.typing import NDArray
+
+from rtsep.arrays import Floats, Indices
+
+MAX_ORDER = 6
+ENTRY = np.dtype([("key", "u8"), ("log_prob", "f4"), ("backoff", "f4")])
+BEAM = np.dtype(
+    [
+        ("prefix", "u8"),  # hash of all its tokens
+        ("word", "u8"),  # hash of the letters of the unfinished word
+        ("history", "u8", MAX_ORDER - 1),  # the finished words, newest first
+        ("token", "i4"),  # the last one
+        ("letter_count", "i4"),  # of the unfinished word
+        ("in_blank", "f8"),  # log probability of its paths that end in a blank
+        ("in_token", "f8"),  # and of those that end in `token`
+        ("finished_score", "f8"),
+        ("unfinished_score", "f8"),  # a hopeful guess, so that beams in mid-word compare fairly with the others
+    ]
+)
+RULES = np.dtype(
+    [
+        ("blank", "i4"),
+        ("separator", "i4"),
+        ("width", "i4"),
+        ("history_words", "i4"),
+        ("lm_weight", "f8"),
+        ("word_bonus", "f8"),
+    ]
+)
+STAYED = -1
+
+Records = NDArray[np.void]
+Hashes = NDArray[np.uint64]
+
+_HOT_PREFIXES, _HOT_WORDS, _FIRST_MODEL = range(3)
+# A token this far under a frame's best, or a beam this far under the best beam, is dropped.
+_TOKEN_MARGIN = 12.0
+_BEAM_MARGIN = 18.0
+# A word that a model does not know is <unk>, and then has to be spelled.
+_UNKNOWN_LETTER_LOG_PROB = -2.5
+# A hot word counts as at least this common, and gains for each letter: short ones are the easiest to hear by mistake.
+_HOT_LOG_PROB = -7.0
+_HOT_LETTER_BONUS = 1.0
+
+
+@register_jitable
+def fold(hashed: Any, item: Any) -> Any:
+    """The hash of a sequence with one more item, for uint64 numbers or arrays. The empty sequence's is 0."""
+    mixed = (hashed * np.uint64(0x9E3779B97F4A7C15) + item) * np.uint64(0xD6E8FEB86659FD93)
+    return mixed ^ (mixed >> np.uint64(32))
+
+
+@numba.njit(nogil=True, cache=True)
+def _find(entries: Records, bounds: Indices, table: int, key: np.uint64) -> int:
+    """The index of `key` in `entries`, or −1."""
+    low, high = int(bounds[table]), int(bounds[table + 1])
+    while low < high:
+        middle = (low + high) // 2
+        if entries[middle]["key"] < key:
+            low = middle + 1
+        else:
+            high = middle
+    return low if low < bounds[table + 1] and entries[low]["key"] == key else -1
+
+
+@numba.njit(nogil=True, cache=True)
+def _ngram_log_prob(entries: Records, bounds: Indices, table: int, beam: Any, unknown: float, rules: Any) -> float:
+    """Katz back-off: the longest listed n-gram that ends in the beam's word, and the weight of each longer context."""
+    key, context = beam["word"], beam["history"][0]
+    found = _find(entries, bounds, table, key)
+    log_prob = entries[found]["log_prob"] if found >= 0 else unknown + _UNKNOWN_LETTER_LOG_PROB * beam["letter_count"]
+    for age in range(rules["history_words"]):
+        key = fold(key, beam["history"][age])
+        if age:
+            context = fold(context, beam["history"][age])
+        listed = _find(entries, bounds, table, key)
+        weighted = _find(entries, bounds, table, context) if listed < 0 else -1
+        if listed >= 0:
+            log_prob = entries[listed]["log_prob"]
+        if weighted >= 0:
+            log_prob += entries[weighted]["backoff"]
+    return log_prob
+
+
+@numba.njit(nogil=True, cache=True)
+def _word_score(entries: Records, bounds: Indices, unknowns: Floats, beam: Any, finished: bool, rules: Any) -> float:
+    """What the beam's last word adds. The models are averaged; an unfinished word is its commonest completion."""
+    log_prob = -math.inf if len(unknowns) else 0.0
+    for model, unknown in enumerate(unknowns):
+        prefixes = _FIRST_MODEL + 2 * model
+        if finished:
+            own = _ngram_log_prob(entries, bounds, prefixes + 1, beam, unknown, rules)
+        else:
+            own = unknown + _UNKNOWN_LETTER_LOG_PROB * beam["letter_count"]
+            found = _find(entries, bounds, prefixes, beam["word"])
+            if found >= 0:
+                own = max(own, entries[found]["log_prob"])
+        log_prob = np.logaddexp(log_prob, own - math.log(len(unknowns)))
+    bonus = rules["word_bonus"]
+    if _find(entries, bounds, _HOT_WORDS if finished else _HOT_PREFIXES, beam["word"]) >= 0:
+        log_prob = max(log_prob, _HOT_LOG_PROB)
+        bonus += _HOT_LETTER_BONUS * beam["letter_count"]
+    return rules["lm_weight"] * log_prob + bonus
+
+
+@numba.njit(nogil=True, cache=True)
+def _extend(
+    beam: Any, token: int, codes: Hashes, entries: Records, bounds: Indices, unknowns: Floats, rules: Any
+) -> None:
+    beam["token"] = token
+    if token == rules["separator"]:
+        beam["finished_score"] += _word_score(entries, bounds, unknowns, beam, True, rules)
+        for age in range(MAX_ORDER - 2, 0, -1):
+            beam["history"][age] = beam["history"][age - 1]
+        beam["history"][0] = beam["word"]
+        beam["word"] = beam["letter_count"] = 0
+        beam["unfinished_score"] = 0.0
+    else:
+        beam["word"] = fold(beam["word"], codes[token])
+        beam["letter_count"] += 1
+        beam["unfinished_score"] = _word_score(entries, bounds, unknowns, beam, False, rules)
+
+
+@numba.njit(nogil=True, cache=True)
+def _score(beam: Any) -> float:
+    return np.logaddexp(beam["in_blank"], beam["in_token"]) + beam["finished_score"] + beam["unfinished_score"]
+
+
+@numba.njit(nogil=True, cache=True)
+def _index(hashes: Hashes, count: int, wanted: np.uint64) -> int:
+    for index in range(count):
+        if hashes[index] == wanted:
+            return index
+    return -1
+
+
+@numba.njit(nogil=True, cache=True)
+def _keep_best(candidates: Records, origins: Indices, beams: Records, trail: Indices, rules: Any) -> int:
+    """Fills `beams`, best first, and returns their count.
+
+    Of candidates that differ only in words that the models have forgotten, only the best goes on: the others would
+    trail it to the end, crowding out real alternatives.
+    """
+    scores = np.array([_score(candidate) for candidate in candidates])
+    floor = scores.max() - _BEAM_MARGIN
+    futures = np.empty(rules["width"], np.uint64)
+    count = 0
+    for index in np.argsort(-scores):
+        if count == rules["width"] or scores[index] < floor:
+            break
+        future = candidates[index]["word"]
+        for age in range(rules["history_words"]):
+            future = fold(future, candidates[index]["history"][age])
+        if _index(futures, count, future) < 0:
+            futures[count] = future
+            beams[count] = candidates[index]
+            trail[count, 0], trail[count, 1] = origins[index, 0], origins[index, 1]
+            count += 1
+    return count
+
+
+_BEAMS, _ENTRIES = numba.from_dtype(BEAM)[::1], numba.from_dtype(ENTRY)[::1]
+_TRAIL = numba.i4[:, :, ::1]
+_ADVANCE = numba.types.Tuple((_BEAMS, _TRAIL))(
+    _BEAMS, numba.f4[:, ::1], numba.u8[::1], _ENTRIES, numba.i4[::1], numba.f4[::1], numba.from_dtype(RULES)
+)
+
+
+@numba.njit(_ADVANCE, nogil=True, cache=True)
+def advance(
+    start: Records, log_probs: Floats, codes: Hashes, entries: Records, bounds: Indices, unknowns: Floats, rules: Any
+) -> tuple[Records, Indices]:
+    """The beams after these frames, best first, and a trail (T, width, 2) of each one's parent and its added token.
+
+    `codes` holds each token's code point, or 0 if it spells nothing. `unknowns` holds each model's log P(<unk>).
+    """
+    width, blank, separator = rules["width"], rules["blank"], rules["separator"]
+    beams = np.empty(width, BEAM)
+    candidates = np.empty(width * len(codes), BEAM)
+    origins = np.empty((len(candidates), 2), np.int32)
+    trail = np.empty((len(log_probs), width, 2), np.int32)
+    prefixes, totals = np.empty(width, np.uint64), np.empty(width)
+    count = len(start)
+    beams[:count] = start
+    for frame, heard in enumerate(log_probs):
+        best = -math.inf
+        for parent in range(count):
+            beam = beams[parent]
+            prefixes[parent], totals[parent] = beam["prefix"], np.logaddexp(beam["in_blank"], beam["in_token"])
+            candidates[parent] = beam
+            stayed = candidates[parent]
+            stayed["in_blank"] = totals[parent] + heard[blank]
+            # Unlike a letter, a separator that comes again after a blank adds nothing.
+            repeating = totals[parent] if beam["token"] == separator else beam["in_token"]
+            stayed["in_token"] = repeating + heard[beam["token"]]
+            origins[parent, 0], origins[parent, 1] = parent, STAYED
+            best = max(best, _score(stayed))
+        filled = count
+        faintest = heard.max() - _TOKEN_MARGIN
+        for token in range(len(codes)):
+            if heard[token] < faintest or (codes[token] == 0 and token != separator):
+                continue
+            for parent in range(count):
+                beam = beams[parent]
+                if token == separator == beam["token"]:
+                    continue
+                log_prob = heard[token] + (beam["in_blank"] if token == beam["token"] else totals[parent])
+                prefix = fold(beam["prefix"], np.uint64(token + 1))
+                same = _index(prefixes, count, prefix)
+                if same >= 0:
+                    candidates[same]["in_token"] = np.logaddexp(candidates[same]["in_token"], log_prob)
+                elif log_prob + beam["finished_score"] + beam["unfinished_score"] > best - _BEAM_MARGIN:
+                    candidates[filled] = beam
+                    longer = candidates[filled]
+                    longer["prefix"], longer["in_blank"], longer["in_token"] = prefix, -math.inf, log_prob
+                    _extend(longer, token, codes, entries, bounds, unknowns, rules)
+                    origins[filled, 0], origins[filled, 1] = parent, token
+                    best = max(best, _score(longer))
+                    filled += 1
+        count = _keep_best(candidates[:filled], origins, beams, trail[frame], rules)
+    return beams[:count], trail

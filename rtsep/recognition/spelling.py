@@ -1,0 +1,48 @@
+"""What counts as a word, and how it is written for reading."""
+
+import unicodedata
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from rtsep.events import Word
+
+# Plain words as the recogniser spells them → how the user wants them written.
+Phrases = Mapping[tuple[str, ...], str]
+_ENGLISH_CAPITALS = ("I", "I'd", "I'll", "I'm", "I've")
+
+
+def plain_words(text: str) -> list[str]:
+    """Lower case, without punctuation; an apostrophe stays when it is inside a word."""
+    text = unicodedata.normalize("NFC", text.lower()).replace("’", "'")
+    # By category, because the vowel signs of many scripts are marks, which `\w` leaves out.
+    kept = "".join(sign if sign == "'" or unicodedata.category(sign)[0] in "LMN" else " " for sign in text)
+    return [word for token in kept.split() if (word := token.strip("'"))]
+
+
+class Writer:
+    """Turns plain words into readable ones."""
+
+    def __init__(self, phrases: Phrases, *, english: bool) -> None:
+        capitals: Phrases = {(word.lower(),): word for word in _ENGLISH_CAPITALS if english}
+        self._phrases = {**capitals, **phrases}
+        self._longest = max(map(len, self._phrases), default=0)
+
+    def write(self, words: Sequence[Word], *, opening: bool) -> tuple[Word, ...]:
+        """The first word gets a capital if it is `opening` a sentence, unless the user has said how to write it."""
+        written: list[Word] = []
+        while words:
+            spelled = tuple(word.word for word in words[: self._longest])
+            length = next((n for n in range(len(spelled), 0, -1) if spelled[:n] in self._phrases), 0)
+            if length:
+                written += _respelled(words[:length], self._phrases[spelled[:length]])
+            else:
+                written.append(replace(words[0], word=words[0].word.capitalize()) if opening else words[0])
+            words, opening = words[length or 1 :], False
+        return tuple(written)
+
+
+def _respelled(words: Sequence[Word], phrase: str) -> list[Word]:
+    """Word for word if the counts agree; if not, the whole phrase is one word."""
+    if len(phrase.split()) == len(words):
+        return [replace(word, word=text) for word, text in zip(words, phrase.split(), strict=True)]
+    return [Word(phrase, words[0].start_sample, words[-1].end_sample, min(word.confidence for word in words))]

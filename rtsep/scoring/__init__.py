@@ -1,0 +1,1 @@
+"""Scores for transcripts, translations and separated sound."""
