@@ -18,6 +18,7 @@ class JitterBuffer:
         self._samples: list[int] = []
         self._first_sample = 0
         self._playing = False
+        self._overflowed = False
         self._mean_depth = float(TARGET_SAMPLES)
 
     def __len__(self) -> int:
@@ -26,17 +27,22 @@ class JitterBuffer:
     def put(self, start_sample: int, pcm: bytes) -> None:
         hop = struct.unpack(f"<{len(pcm) // SAMPLE_BYTES}h", pcm)
         offset = start_sample - self._first_sample
-        if not -MAX_SAMPLES <= offset <= len(self._samples) + MAX_SAMPLES:  # a long loss, or a new daemon
+        gap_was_heard = offset > 0 and not self._samples
+        if gap_was_heard or not -MAX_SAMPLES <= offset <= len(self._samples) + MAX_SAMPLES:
             self._samples, self._first_sample, self._playing, offset = [], start_sample, False, 0
         hop, offset = hop[max(0, -offset) :], max(0, offset)
         self._samples += [0] * (offset + len(hop) - len(self._samples))
         for index, sample in enumerate(hop, offset):
             self._samples[index] += sample
         if len(self._samples) > MAX_SAMPLES:
-            self._remove(len(self._samples) - TARGET_SAMPLES)
+            self._remove(len(self._samples) - MAX_SAMPLES)
+            self._overflowed = True
 
     def take(self, count: int) -> bytes:
         """The next `count` samples; after running dry, silence until the buffer has filled again."""
+        if self._overflowed:  # skip to the present
+            self._remove(max(0, len(self._samples) - TARGET_SAMPLES))
+            self._overflowed = False
         self._playing = len(self._samples) >= (1 if self._playing else TARGET_SAMPLES)
         block = self._corrected_block(count) if self._playing else []
         clipped = [max(-32768, min(32767, sample)) for sample in block]

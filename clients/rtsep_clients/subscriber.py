@@ -1,6 +1,7 @@
 """Receives the daemon's messages, blocking or with asyncio."""
 
 import logging
+import math
 import time
 from collections.abc import AsyncIterator, Iterator, Sequence
 from typing import Self
@@ -12,8 +13,9 @@ from rtsep_clients.wire import Message, WireError
 
 # Short, since whatever a new daemon publishes before the next attempt is missed.
 RECONNECT_MS = 25
-# A daemon whose machine lost power closes no connection; the kernel's probes find that out.
-KEEPALIVE_SECONDS = 10
+# The daemon speaks every second. ZeroMQ by itself neither notices a peer that lost power nor returns to one that
+# sent an oversized message, so a connection that has been silent this long is made anew.
+REDIAL_SECONDS = 5.0
 
 log = logging.getLogger(__name__)
 
@@ -32,12 +34,11 @@ class _Subscription:
         self._started_ms = 0
         self._next_seq: dict[str, int] = {}
         self._warned = False
+        self._heard_at = time.monotonic()
         self._context = zmq.Context()
         self._socket = self._context.socket(zmq.SUB)
         self._socket.maxmsgsize = wire.MAX_MESSAGE_BYTES
         self._socket.reconnect_ivl = RECONNECT_MS
-        self._socket.tcp_keepalive = 1
-        self._socket.tcp_keepalive_idle = self._socket.tcp_keepalive_intvl = KEEPALIVE_SECONDS
         self._socket.ipv6 = self.endpoint.startswith("tcp://[")
         # Status comes last: the daemon answers that subscription, and by then it has the others.
         for topic in (*self._topics, wire.topic("status")):
@@ -46,7 +47,7 @@ class _Subscription:
             self._socket.connect(self.endpoint)
         except zmq.ZMQError as error:
             self.close()
-            cause = zmq.strerror(error.errno)
+            cause = zmq.strerror(error.errno or 0)
             raise WireError(
                 f"cannot connect to {self.endpoint!r}: {cause}; give ipc://PATH or tcp://HOST:PORT"
             ) from error
@@ -60,8 +61,15 @@ class _Subscription:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _redial_if_silent(self) -> None:
+        if time.monotonic() - self._heard_at >= REDIAL_SECONDS:
+            self._socket.disconnect(self.endpoint)
+            self._socket.connect(self.endpoint)
+            self._heard_at = time.monotonic()
+
     def _accept(self, frames: Sequence[bytes]) -> Message | None:
         """The message, if it is sound and was asked for."""
+        self._heard_at = time.monotonic()
         try:
             message = wire.decode(frames)
         except WireError as error:
@@ -88,16 +96,18 @@ class _Subscription:
 class Subscriber(_Subscription):
     """An iterator of messages, for one thread. `lost` counts those that were published but never arrived."""
 
-    def receive(self, timeout_seconds: float | None = None) -> Message | None:
+    def receive(self, timeout_seconds: float = math.inf) -> Message | None:
         """The next message; None when the time is up or the subscription has `ended`."""
-        began = time.monotonic()
+        deadline = time.monotonic() + timeout_seconds
         while not self.ended:
-            if timeout_seconds is not None:
-                left_seconds = max(0.0, began + timeout_seconds - time.monotonic())
-                if not self._socket.poll(round(1000 * left_seconds)):
+            wait_seconds = min(max(0.0, deadline - time.monotonic()), REDIAL_SECONDS)
+            if self._socket.poll(math.ceil(1000 * wait_seconds)):
+                if message := self._accept(self._socket.recv_multipart()):
+                    return message
+            else:
+                self._redial_if_silent()
+                if time.monotonic() >= deadline:
                     break
-            if message := self._accept(self._socket.recv_multipart()):
-                return message
         return None
 
     def __iter__(self) -> Iterator[Message]:
@@ -112,5 +122,7 @@ class AsyncSubscriber(_Subscription):
 
         socket = zmq.asyncio.Socket.from_socket(self._socket)
         while not self.ended:
-            if message := self._accept(await socket.recv_multipart()):
+            if not await socket.poll(math.ceil(1000 * REDIAL_SECONDS)):
+                self._redial_if_silent()
+            elif message := self._accept(await socket.recv_multipart()):
                 yield message
