@@ -1,0 +1,54 @@
+"""Turns events into the topics and fields of the wire, for the daemon and for `rtsep separate` alike."""
+
+from typing import Any
+
+import numpy as np
+
+from rtsep.events import Audio, Speakers, Transcript
+from rtsep.signal.framing import RATE
+from rtsep_clients import wire
+
+FULL_SCALE = 32768
+
+Fields = dict[str, Any]
+
+
+def audio_fields(audio: Audio, captured_ns: int) -> tuple[str, Fields]:
+    """Samples past full scale are clipped."""
+    pcm = np.rint(audio.samples * FULL_SCALE).clip(-FULL_SCALE, FULL_SCALE - 1).astype("<i2")
+    return wire.topic("audio", audio.talker), {
+        "talker": audio.talker,
+        "start": int(audio.start_sample),
+        "rate": RATE,
+        "pcm": pcm.tobytes(),
+        "captured_ns": int(captured_ns),
+    }
+
+
+def event_fields(event: Speakers | Transcript) -> tuple[str, Fields]:
+    """Every number is made a plain one, since neither msgpack nor JSON takes NumPy's."""
+    if isinstance(event, Speakers):
+        return wire.topic("speakers"), {
+            "start": int(event.start_sample),
+            "posterior": {name: float(value) for name, value in event.posterior.items()},
+            "active": list(event.active),
+            "gain_db": {name: float(value) for name, value in event.gain_db.items()},
+        }
+    return wire.topic("text", event.talker), {
+        "talker": event.talker,
+        "utterance": int(event.utterance),
+        "final": bool(event.final),
+        "text": event.text,
+        "stable": int(event.stable_words),
+        "start": int(event.start_sample),
+        "end": int(event.end_sample),
+        "words": [
+            {
+                "word": word.word,
+                "start": int(word.start_sample),
+                "end": int(word.end_sample),
+                "confidence": float(word.confidence),
+            }
+            for word in event.words
+        ],
+    }

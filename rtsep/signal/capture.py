@@ -1,0 +1,50 @@
+"""How live sound gets from the thread that captures it to the thread that works on it."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from queue import Empty, SimpleQueue
+from typing import Generic, TypeVar
+
+from rtsep.arrays import Floats
+from rtsep.signal.framing import HOP, RATE, WINDOW
+
+NS_PER_SAMPLE = 10**9 // RATE
+MAX_BACKLOG_SECONDS = 1.0
+# After a first block this long, each block of one hop ends exactly where a window does, and no frame waits for input.
+FIRST_BLOCK_SAMPLES = WINDOW % HOP
+
+Item = TypeVar("Item")
+
+
+@dataclass(frozen=True)
+class Block:
+    """Mono samples at 16 kHz. A jump in `start_sample` is lost input; `captured_ns` is the first one's Unix time."""
+
+    start_sample: int
+    samples: Floats
+    captured_ns: int
+
+    @property
+    def end_sample(self) -> int:
+        return self.start_sample + len(self.samples)
+
+
+class Ring(Generic[Item]):
+    """A bounded queue whose writer never waits. When full it is emptied, so the reader is back in the present."""
+
+    def __init__(self, item_seconds: float) -> None:
+        self._capacity = round(MAX_BACKLOG_SECONDS / item_seconds)
+        self._items: SimpleQueue[Item] = SimpleQueue()
+
+    def put(self, item: Item) -> None:
+        if self._items.qsize() >= self._capacity:
+            with suppress(Empty):
+                while True:
+                    self._items.get_nowait()
+        self._items.put(item)
+
+    def get(self, timeout_seconds: float) -> Item | None:
+        try:
+            return self._items.get(timeout=timeout_seconds)
+        except Empty:
+            return None

@@ -1,0 +1,77 @@
+"""A microphone without a sound card: a PulseAudio server of our own, which PortAudio reaches through ALSA's plugin."""
+
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+from typing import Self
+
+PACKAGES = "libportaudio2 libasound2-plugins pulseaudio pulseaudio-utils"
+SINK = "air"
+_START_SECONDS = 60
+
+
+class VirtualMicrophone:
+    """What is played into the sink `air` is heard on the default input of any process started with `environment`."""
+
+    def __init__(self, *, channels: int = 1) -> None:
+        if not shutil.which("pulseaudio"):
+            raise RuntimeError(f"the virtual microphone needs these Debian packages: {PACKAGES}")
+        self._folder = Path(tempfile.mkdtemp(prefix="rtsep-air-"))
+        self._socket = self._folder / "native"
+        self._processes: list[subprocess.Popen[bytes]] = []
+        (self._folder / "server.pa").write_text(
+            f"load-module module-null-sink sink_name={SINK} rate=16000 channels={channels} norewinds=1\n"
+            f"set-default-source {SINK}.monitor\n"
+            f"load-module module-native-protocol-unix socket={self._socket} auth-anonymous=1\n"
+        )
+        (self._folder / "alsa.conf").write_text('pcm.default.type "pulse"\nctl.default.type "pulse"\n')
+        self.environment = {
+            **os.environ,
+            "PULSE_SERVER": f"unix:{self._socket}",
+            "PULSE_COOKIE": str(self._folder / "cookie"),
+            "ALSA_CONFIG_PATH": str(self._folder / "alsa.conf"),
+        }
+
+    def __enter__(self) -> Self:
+        self.plug_in()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.unplug()
+        shutil.rmtree(self._folder)
+
+    def plug_in(self) -> None:
+        """Starts the sound server and waits until it answers."""
+        server = subprocess.Popen(
+            ["pulseaudio", "-nF", self._folder / "server.pa", "--exit-idle-time=-1", "--daemonize=no"],
+            env={"PATH": os.environ["PATH"], "HOME": str(self._folder), "XDG_RUNTIME_DIR": str(self._folder)},
+            stderr=subprocess.DEVNULL,
+        )
+        self._processes.append(server)
+        deadline = time.monotonic() + _START_SECONDS
+        while not self._answers():
+            if server.poll() is not None or time.monotonic() > deadline:
+                self.unplug()
+                raise RuntimeError("the private PulseAudio server did not start")
+            time.sleep(0.02)
+
+    def unplug(self) -> None:
+        """Stops the sound server and whatever is playing."""
+        while self._processes:
+            process = self._processes.pop()
+            process.kill()
+            process.wait()
+
+    def play(self, sound: Path) -> subprocess.Popen[bytes]:
+        """Starts playing a sound file once; wait on the result to know that it is over."""
+        player = subprocess.Popen(["paplay", f"--device={SINK}", "--latency-msec=200", sound], env=self.environment)
+        self._processes.append(player)
+        return player
+
+    def _answers(self) -> bool:
+        with socket.socket(socket.AF_UNIX) as probe:
+            return probe.connect_ex(str(self._socket)) == 0
