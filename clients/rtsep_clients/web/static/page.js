@@ -1,6 +1,6 @@
 // The main view: routes each message to the lanes, the spectrogram, the player and the header.
 
-import { decode, Player } from "./audio.js";
+import { decode, Player, RATE } from "./audio.js";
 import { connect } from "./connection.js";
 import { Lane } from "./lane.js";
 import { Palette } from "./palette.js";
@@ -67,11 +67,16 @@ function showTalkers(talkers) {
   labelButtons();
 }
 
+function describeLoss([name, count]) {
+  const [what, unit] = name.split("_");
+  return unit === "samples" ? `${(count / RATE).toFixed(2)} s of ${what}` : `${count} ${name}`;
+}
+
 function status({ state, talkers, latency_ms, dropped = {}, lost, hint = "" }) {
   const losses = Object.entries({ ...dropped, messages: lost }).filter(([, count]) => count);
-  say("lost", losses.map(([name, count]) => `${count} ${name.replaceAll("_", " ")}`).join(", ") || "nothing");
+  say("lost", losses.map(describeLoss).join(", ") || "nothing");
   if (state === "stopped") return showIdle("The daemon has stopped");
-  say("state", state.charAt(0).toUpperCase() + state.slice(1));
+  say("state", state.charAt(0).toUpperCase() + state.slice(1).replaceAll("-", " "));
   say("latency", `${Math.round(latency_ms)} ms`);
   say("hint", hint);
   byId("state").classList.toggle("live", state === "running");

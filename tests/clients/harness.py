@@ -1,0 +1,103 @@
+"""A real ZeroMQ publisher that says what a test tells it to, and ways to wait for its subscribers."""
+
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import zmq
+
+from rtsep_clients import wire
+
+PATIENCE_SECONDS = 60
+HOP = 240
+REPOSITORY = Path(__file__).parents[2]
+
+
+def installed(command):
+    return str(Path(sys.executable).with_name(command))
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.02)
+    return result
+
+
+def tone(hertz, start=0, count=HOP):
+    return (8000 * np.sin(2 * np.pi * hertz * np.arange(start, start + count) / wire.RATE)).astype("<i2")
+
+
+def text_fields(talker, text, *, final=True, start=0, utterance=0, stable=None):
+    """Each word lasts half a second."""
+    words = [
+        {"word": word, "start": start + 8000 * index, "end": start + 8000 * (index + 1), "confidence": 0.9}
+        for index, word in enumerate(text.split())
+    ]
+    stable = len(words) if stable is None else stable
+    fields = {"talker": talker, "utterance": utterance, "final": final, "text": text, "stable": stable}
+    return fields | {"start": start, "end": start + 8000 * len(words), "words": words}
+
+
+def text_message(talker, text, *, started_ms=0, **options):
+    return wire.Stamper(started_ms).stamp(wire.topic("text", talker), text_fields(talker, text, **options))
+
+
+def audio_fields(talker, start, samples):
+    pcm = np.asarray(samples, "<i2").tobytes()
+    return {"talker": talker, "start": start, "rate": wire.RATE, "pcm": pcm, "captured_ns": 0}
+
+
+class Publisher:
+    def __init__(self, endpoint):
+        self.endpoint = endpoint
+        self._context = None
+
+    def start(self, started_ms=1000):
+        """Begins a run, as a new daemon would, in place of any earlier one."""
+        self.close()
+        self.stamper = wire.Stamper(started_ms)
+        self._context = zmq.Context()
+        self.socket = self._context.socket(zmq.XPUB)
+        self.socket.xpub_verbose = 1
+        self.socket.rcvtimeo = 1000 * PATIENCE_SECONDS
+        self.socket.bind(self.endpoint)
+
+    def close(self):
+        if self._context:
+            self._context.destroy(linger=1000)
+
+    def await_subscriber(self):
+        while self.socket.recv() != b"\1status/":
+            pass
+
+    def send(self, topic, fields):
+        self.socket.send_multipart(wire.encode(self.stamper.stamp(topic, fields)))
+
+    def text(self, talker, text, **options):
+        self.send(wire.topic("text", talker), text_fields(talker, text, **options))
+
+    def audio(self, talker, start, samples):
+        self.send(wire.topic("audio", talker), audio_fields(talker, start, samples))
+
+    def status(self, state="running", **fields):
+        usual = {"talkers": ["ann", "bob"], "latency_ms": 104.2, "dropped": {}, "hint": ""}
+        self.send("status/", {"state": state} | usual | fields)
+
+    def stop(self):
+        self.status(wire.STOPPED)
+
+    def sing(self, pitches_hz, until):
+        """Publishes a tone for each talker at the true pace, until the condition holds."""
+        began = time.monotonic()
+        for start in range(0, PATIENCE_SECONDS * wire.RATE, HOP):
+            if start % (20 * HOP) == 0:
+                if until():
+                    return
+                self.status()
+            for talker, hertz in pitches_hz.items():
+                self.audio(talker, start, tone(hertz, start))
+            time.sleep(max(0, began + start / wire.RATE - time.monotonic()))
+        raise AssertionError("sang in vain")
