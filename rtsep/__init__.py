@@ -1,1 +1,40 @@
-"""Two named voices and two live transcripts from one microphone."""
+"""Two named voices and two live transcripts from one microphone.
+
+The names in `__all__` are the public interface; the sub-packages may change.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from rtsep.errors import InputError
+from rtsep.events import Audio, Event, Speakers, Transcript, Word
+from rtsep.settings import Settings
+from rtsep.voices.store import VoiceFolder, load_voice, save_voice
+from rtsep.voices.voice import Voice
+
+if TYPE_CHECKING:
+    from rtsep.engine import Engine
+    from rtsep.voices.enrolment import enroll
+
+__all__ = [
+    "Audio",
+    "Engine",
+    "Event",
+    "InputError",
+    "Settings",
+    "Speakers",
+    "Transcript",
+    "Voice",
+    "VoiceFolder",
+    "Word",
+    "enroll",
+    "load_voice",
+    "save_voice",
+]
+
+
+def __getattr__(name: str) -> Any:
+    """numba and scipy take a second to load, which `rtsep --help` should not pay."""
+    if module := {"Engine": "rtsep.engine", "enroll": "rtsep.voices.enrolment"}.get(name):
+        return getattr(importlib.import_module(module), name)
+    raise AttributeError(f"module 'rtsep' has no attribute {name!r}")

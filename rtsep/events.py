@@ -17,7 +17,7 @@ class Audio:
 
 @dataclass(frozen=True)
 class Speakers:
-    """Who is present (`posterior`), who is speaking (`active`), and how loud against their stored voice."""
+    """Who is present (`posterior`), who is speaking (`active`), and the level of each talker's speech in dBFS."""
 
     start_sample: int
     posterior: dict[str, float]

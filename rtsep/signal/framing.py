@@ -61,15 +61,15 @@ class Analyser:
 
 
 class Synthesiser:
-    """Overlap-add for several streams at once. Frame n completes hop n - LEAD_HOPS."""
+    """Overlap-add. Frame n completes hop n - LEAD_HOPS."""
 
-    def __init__(self, streams: int) -> None:
-        self._sum = np.zeros((streams, WINDOW), np.float32)
+    def __init__(self) -> None:
+        self._sum = np.zeros(WINDOW, np.float32)
 
-    def push(self, spectra: Complexes) -> Floats:
-        """(streams, SPECTRUM_BINS) → (streams, HOP)."""
-        self._sum += np.fft.irfft(spectra, WINDOW) * _SYNTHESIS
-        hop = self._sum[:, :HOP].copy()
-        self._sum[:, :-HOP] = self._sum[:, HOP:]
-        self._sum[:, -HOP:] = 0
+    def push(self, spectrum: Complexes) -> Floats:
+        """(SPECTRUM_BINS,) → (HOP,)."""
+        self._sum += np.fft.irfft(spectrum, WINDOW) * _SYNTHESIS
+        hop = self._sum[:HOP].copy()
+        self._sum[:-HOP] = self._sum[HOP:]
+        self._sum[-HOP:] = 0
         return hop

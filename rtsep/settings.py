@@ -1,0 +1,47 @@
+"""How the engine separates."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from rtsep.errors import InputError
+
+MAX_LAG_HOPS = 64
+DYNAMICS = ("none", "acoustic", "grammar")
+LIKELIHOODS = ("max", "algonquin")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """The engine's options, which `rtsep separate` and `rtsepd` offer as flags.
+
+    lag_hops: how many 15 ms hops the search waits before it decides a frame.
+    dynamics: "none", "acoustic" or "grammar". Left out, it is "grammar" with a grammar and "acoustic" without.
+    likelihood: "max" for the exact max model, or "algonquin".
+    plain: the paper's model alone, with one band and no refiner.
+    grammar: a JSGF file to transcribe under.
+    adapt: go on learning each voice from confident solo speech, in memory only.
+    """
+
+    lag_hops: int = 4
+    dynamics: str | None = None
+    likelihood: str = "max"
+    plain: bool = False
+    grammar: Path | None = None
+    adapt: bool = False
+
+    def __post_init__(self) -> None:
+        if self.dynamics is None:
+            object.__setattr__(self, "dynamics", "grammar" if self.grammar else "acoustic")
+        if not 0 <= self.lag_hops <= MAX_LAG_HOPS:
+            raise InputError(f"the lag must be from 0 to {MAX_LAG_HOPS} hops, not {self.lag_hops}")
+        if self.dynamics not in DYNAMICS:
+            raise InputError(f"dynamics must be one of {', '.join(DYNAMICS)}, not {self.dynamics!r}")
+        if self.likelihood not in LIKELIHOODS:
+            raise InputError(f"the likelihood must be one of {', '.join(LIKELIHOODS)}, not {self.likelihood!r}")
+        if self.dynamics == "grammar" and not self.grammar:
+            raise InputError("grammar dynamics need a grammar: give --grammar FILE.jsgf")
+
+    @property
+    def refined(self) -> bool:
+        """Whether the narrow bands and the refiner take part. A grammar's states are tied to the full band alone."""
+        return not self.plain and self.dynamics != "grammar"

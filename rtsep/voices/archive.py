@@ -1,0 +1,58 @@
+"""The voice file: a NumPy .npz archive of plain arrays, described in docs/design.md."""
+
+import zipfile
+import zlib
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rtsep.errors import InputError
+from rtsep.voices.voice import BAND_WIDTHS, STATES, Band, Voice
+
+FORMAT_VERSION = 1
+MAX_UNPACKED_BYTES = 256_000_000
+_LESSON = "lesson/"
+
+
+def write_voice(voice: Voice, file: IO[bytes]) -> None:
+    arrays: dict[str, Any] = {"format_version": FORMAT_VERSION, "speech_seconds": voice.speech_seconds}
+    for number, band in enumerate(voice.bands):
+        arrays |= {f"band{number}/{part}": array for part, array in vars(band).items()}
+    arrays |= {_LESSON + key: array for key, array in voice.lessons.items()}
+    np.savez_compressed(file, allow_pickle=False, **arrays)
+
+
+def read_voice(path: Path, name: str) -> Voice:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+                raise InputError(f"{path}: larger than the limit of {MAX_UNPACKED_BYTES // 10**6} MB for a voice")
+        with np.load(path, allow_pickle=False) as arrays:
+            if (version := int(arrays["format_version"])) > FORMAT_VERSION:
+                raise InputError(f"{path}: voice format {version} needs a newer rtsep")
+            bands = tuple(_band(arrays, f"band{number}/", width) for number, width in enumerate(BAND_WIDTHS))
+            lessons = {key.removeprefix(_LESSON): arrays[key] for key in arrays if key.startswith(_LESSON)}
+            return Voice(name, float(arrays["speech_seconds"]), bands, lessons)
+    except InputError:
+        raise
+    except FileNotFoundError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    except (OSError, EOFError, KeyError, TypeError, ValueError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(f"{path}: not a readable voice file ({error})") from error
+
+
+def _band(arrays: Any, prefix: str, width: int) -> Band:
+    def part(name: str, least: float, *shape: int) -> NDArray[np.float32]:
+        array = np.ascontiguousarray(arrays[prefix + name], np.float32)
+        if array.shape != shape or not ((array >= least) & (array < 1e12)).all():
+            raise ValueError(f"{prefix}{name} is out of shape or range")
+        return array
+
+    return Band(
+        means=part("means", -100, STATES, width),
+        variances=part("variances", 0.01, STATES, width),
+        frames=part("frames", 0.01, STATES),
+        successions=part("successions", 0, STATES, STATES),
+    )

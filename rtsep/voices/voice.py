@@ -1,0 +1,39 @@
+"""A voice is data: one hidden Markov model for each of a few frequency bands."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from numpy.typing import NDArray
+
+from rtsep.arrays import Floats
+from rtsep.signal.framing import BINS
+
+STATES = 256
+# Every band starts at the lowest bin. Narrow ones need not fix pitch and vowel together, so they fit new speech better.
+BAND_WIDTHS = (BINS, 80, 32)
+OTHERS = "others"  # the built-in voice that stands for anyone not enrolled
+
+
+@dataclass(frozen=True, eq=False)
+class Band:
+    """Diagonal Gaussians over the lowest F bins of the level-normalised log spectrum, and how they follow one another."""
+
+    means: Floats  # (D, F)
+    variances: Floats  # (D, F)
+    frames: Floats  # (D,) how many frames each state has seen
+    successions: Floats  # (D, D) how often the column's state followed the row's
+
+    @property
+    def bins(self) -> slice:
+        return slice(0, self.means.shape[1])
+
+
+@dataclass(frozen=True, eq=False)
+class Voice:
+    """One person's voice. `bands[0]` spans the whole spectrum; `lessons` holds what transcripts taught."""
+
+    name: str
+    speech_seconds: float
+    bands: tuple[Band, ...] = field(repr=False)
+    lessons: Mapping[str, NDArray[Any]] = field(default_factory=dict, repr=False)

@@ -1,0 +1,30 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from rtsep import VoiceFolder, enroll, save_voice
+from tests.synthetic import PITCH_HZ_AND_TRACT, speech
+
+
+@pytest.fixture(scope="session")
+def voices_dir(tmp_path_factory):
+    """Holds the voices low, mid and high. Tests that change voices must work on a copy."""
+    directory = tmp_path_factory.mktemp("voices")
+    for talker in PITCH_HZ_AND_TRACT:
+        save_voice(enroll(talker, [speech(talker, 60, seed=1000)]), directory)
+    return directory
+
+
+@pytest.fixture(scope="session")
+def voices(voices_dir):
+    return VoiceFolder(voices_dir)
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    """A directory of recorded speech that holds librispeech/, arctic/, grid/ and meetings/."""
+    root = Path(os.environ.get("RTSEP_CORPUS", Path(__file__).parents[2] / "shared" / "speech"))
+    if not root.is_dir():
+        pytest.skip("needs recorded speech: set RTSEP_CORPUS")
+    return root
