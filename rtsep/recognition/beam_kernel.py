@@ -5,6 +5,7 @@ A table is a run of `ENTRY` sorted by key. All tables lie end to end in `entries
 first the hot words' prefixes, then the hot words, then the prefixes and the n-grams of each language model.
 """
 
+import heapq
 import math
 from typing import Any
 
@@ -154,13 +155,13 @@ def _keep_best(candidates: Records, origins: Indices, beams: Records, trail: Ind
     Of candidates that differ only in words that the models have forgotten, only the best goes on: the others would
     trail it to the end, crowding out real alternatives.
     """
-    scores = np.array([_score(candidate) for candidate in candidates])
-    floor = scores.max() - _BEAM_MARGIN
+    ranked = [(-_score(candidate), index) for index, candidate in enumerate(candidates)]
+    heapq.heapify(ranked)
+    highest_cost = ranked[0][0] + _BEAM_MARGIN
     futures = np.empty(rules["width"], np.uint64)
     count = 0
-    for index in np.argsort(-scores):
-        if count == rules["width"] or scores[index] < floor:
-            break
+    while ranked and count < rules["width"] and ranked[0][0] <= highest_cost:
+        _, index = heapq.heappop(ranked)
         future = candidates[index]["word"]
         for age in range(rules["history_words"]):
             future = fold(future, candidates[index]["history"][age])
@@ -194,7 +195,8 @@ def advance(
     trail = np.empty((len(log_probs), width, 2), np.int32)
     prefixes, totals = np.empty(width, np.uint64), np.empty(width)
     count = len(start)
-    beams[:count] = start
+    for parent in range(count):  # assigning a slice takes seconds to compile
+        beams[parent] = start[parent]
     for frame, heard in enumerate(log_probs):
         best = -math.inf
         for parent in range(count):

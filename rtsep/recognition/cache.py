@@ -13,7 +13,7 @@ _FORMAT = 1
 
 
 def cached(name: str, sources: Iterable[Path], make: Callable[[Path], None]) -> Path:
-    """The directory that `make` fills for `name`, made again when a file in `sources` changes. It is whole or absent."""
+    """The directory that `make` fills for `name`, whole or absent, and made again if any of `sources` changes."""
     home = user_cache_path("rtsep") / _digest(name)
     kept = home / _digest([_FORMAT, *((path.stat().st_size, path.stat().st_mtime_ns) for path in sources)])
     if kept.is_dir():

@@ -37,7 +37,7 @@ class GraphWriter:
     def linear(self, rows: str, weight: Floats, bias: Floats, gathered: str | None = None) -> str:
         """rows · weightᵀ + bias in int8. `weight` is (outputs, channels).
 
-        With `gathered`, a (T, taps) table of row numbers, it is a convolution and `weight` is (outputs, taps, channels).
+        With `gathered`, a (T, taps) table of row numbers, it convolves, and `weight` is (outputs, taps, channels).
 
         wav2vec2 has a few channels and frames far louder than the rest, which would leave those no bits. So both
         sides are turned by one orthogonal matrix that spreads each channel over many, and each row has its own scale.

@@ -17,7 +17,7 @@ _MAX_LETTERS = 64
 
 
 class Ngrams(NamedTuple):
-    """All n-grams of one length. `words` is (count, length), oldest first, and indexes a vocabulary. Logs are natural."""
+    """The n-grams of one length, in natural logs. `words` is (count, length), oldest first, in a vocabulary."""
 
     words: Indices
     log_probs: Floats

@@ -73,7 +73,7 @@ class Utterance:
     def whole_pass(self) -> list[Word]:
         samples = self.stretch.samples()
         model = self._recogniser.model
-        if not samples.any() or not model.frame_count(len(samples)):
+        if not model.frame_count(len(samples)) or not np.ptp(samples):
             return []
         return self._words(model.features(samples), self.start_sample, self._history)
 
@@ -101,7 +101,7 @@ class Utterance:
         samples = self.stretch.samples()
         model = self._recogniser.model
         kept = self._features if self._features is not None and len(samples) > _LEVEL_SAMPLES else ()
-        if samples.any() and model.frame_count(len(samples)) > len(kept):
+        if model.frame_count(len(samples)) > len(kept) and np.ptp(samples):
             fresh = model.features(samples, len(kept))
             self._features = np.concatenate([kept, fresh]) if len(kept) else fresh
         return self._features

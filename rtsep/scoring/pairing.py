@@ -1,0 +1,66 @@
+"""Reads what is to be scored, and matches each reference with what was heard."""
+
+import json
+import unicodedata
+from collections.abc import Sequence
+from pathlib import Path
+
+from rtsep.errors import InputError
+from rtsep.textfile import read_text
+
+# Aligning two texts takes time that grows with the product of their lengths. This is a day of speech.
+MAX_TEXT_BYTES = 1_000_000
+MAX_EVENTS_BYTES = 1_000_000_000
+
+Turn = tuple[str, str]  # a talker and their words
+
+
+def parallel_lines(paths: Sequence[Path], limit_bytes: int = MAX_TEXT_BYTES) -> list[list[str]]:
+    """Each file's lines, equally many. A blank line counts only if the files would not match without it."""
+    files = [read_text(path, limit_bytes).removesuffix("\n").split("\n") for path in paths]
+    filled = [[line for line in lines if line.strip()] for lines in files]
+    for candidate in (filled, files):
+        if len(set(map(len, candidate))) == 1:
+            return candidate
+    counts = ", ".join(f"{path} has {len(lines)}" for path, lines in zip(paths, filled, strict=True))
+    raise InputError(f"lines are scored against each other, but their numbers differ: {counts}")
+
+
+def talker_texts(reference: Path, events: Path) -> dict[str, tuple[str, str]]:
+    """What each talker in either file said, and what was heard from them. Names match whatever their case."""
+    said, heard = _said(reference), _heard(events)
+    names = {name.casefold(): name for name, _ in (*said, *heard)}
+    return {name: (_text_of(key, said), _text_of(key, heard)) for key, name in sorted(names.items())}
+
+
+def _text_of(key: str, turns: list[Turn]) -> str:
+    return " ".join(text for name, text in turns if name.casefold() == key)
+
+
+def _said(path: Path) -> list[Turn]:
+    turns = []
+    for number, line in enumerate(unicodedata.normalize("NFC", read_text(path, MAX_TEXT_BYTES)).split("\n"), 1):
+        name, colon, words = (part.strip() for part in line.partition(":"))
+        if name and colon:
+            turns.append((name, words))
+        elif line.strip():
+            raise InputError(f"{path}:{number}: expected `talker: words`")
+    return turns
+
+
+def _heard(path: Path) -> list[Turn]:
+    """The finals, in order of starting time."""
+    finals = []
+    for number, line in enumerate(read_text(path, MAX_EVENTS_BYTES).split("\n"), 1):
+        try:
+            message = json.loads(line) if line.strip() else {"topic": ""}
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"{path}:{number}: not a line of JSON") from error
+        match message:
+            case {"topic": str(topic)} if not topic.startswith("text/"):
+                pass
+            case {"final": bool(final), "start": int(start), "talker": str(talker), "text": str(text)}:
+                finals += [(start, talker, text)] if final else []
+            case _:
+                raise InputError(f"{path}:{number}: not one of rtsep's messages")
+    return [(talker, text) for _, talker, text in sorted(finals, key=lambda final: final[0])]
