@@ -1,0 +1,28 @@
+"""Text to read aloud for enrolment. It covers every sound of English, in statements, questions and lists."""
+
+PASSAGE = (
+    "The ferry left the harbor just before dawn, with thirty sheep and a yellow van on board.",
+    "My uncle measures flour by the handful, yet his bread is always better than mine.",
+    "Would you rather walk through the village, or follow the path along the river?",
+    "A sudden noise in the kitchen woke both children, but the dog slept on.",
+    "She bought oranges, cheese, fresh ginger and a huge jar of olives.",
+    "Nobody thought that the old bridge would survive another winter of floods.",
+    "Please put the blue cushions back on the couch when you have finished.",
+    "How many hours does it usually take to drive from here to the coast?",
+    "The young engineer enjoyed showing us which valve controls the pressure.",
+    "Thick fog rolled over the hills, and the church tower slowly vanished.",
+    "We should choose a good book, find a quiet corner, and ignore the telephone.",
+    "Five zebras stood in the shade, watching a boy sketch them with charcoal.",
+    "I never learned to swim, although I grew up within sight of a lake.",
+    "Is that your jacket hanging on the gate behind the garage?",
+    "By Thursday evening the whole house smelled of paint and strong coffee.",
+    "Her voice was calm, even while the little plane shook in the storm.",
+    "Pull the rope gently, count to twelve, and then let it go.",
+    "They moved north in June, looking for cheaper land and cooler weather.",
+    "What a pleasure it is to hear music coming from an open window!",
+    "The judge asked each of them to explain exactly where the money had gone.",
+    "Some mushrooms glow at night, which surprises almost everyone who sees them.",
+    "If the soup is too thin, add a spoonful of rice and let it boil.",
+    "Our neighbor repairs clocks, radios and toys in a shed full of wire.",
+    "Why did the last train stop so long outside the station?",
+)

@@ -1,0 +1,1 @@
+"""What `rtsep demo` plays: synthetic talkers and their lines."""
