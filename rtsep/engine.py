@@ -52,7 +52,7 @@ class Engine:
         self._analyser, self._room, self._streams = Analyser(), Room(), Streams()
         self._roster = Roster(voices, _checked(talkers, voices))
         self._separator = Separator(settings)
-        self._listener = _listener(settings)
+        self._listener = _listener(settings, voices, self._roster.named)
         self._waiting: deque[_Waiting] = deque(maxlen=settings.lag_hops + 1)
         self._active_hops: Counter[str] = Counter()
         self._samples_in, self._next_start = 0, -LEAD_HOPS * HOP
@@ -86,7 +86,7 @@ class Engine:
         hops, rest = divmod(sample_count, HOP)
         self._samples_in += hops * HOP
         self._next_start += hops * HOP
-        return self.push(np.zeros(rest, np.float32))
+        return [*self.push(np.zeros(rest, np.float32)), *(self._listener.flush() if self._listener else ())]
 
     def flush(self) -> list[Event]:
         """Ends the stream and returns the remaining events."""
@@ -106,6 +106,8 @@ class Engine:
         self._roster.push(frame)
         if self._roster.voices != self._voices:
             self._seat()
+        if self._listener and not frame.quiet:
+            self._listener.observe(self._next_start, frame, self._separator.offsets(frame))
         decision = None if frame.quiet else self._separator.push(frame)
         self._waiting.append(_Waiting(self._next_start, frame, self._seated, self.talkers))
         self._next_start += HOP
@@ -117,7 +119,7 @@ class Engine:
             powers = power(spectra)
             yield from self._publish(due, dict(zip(due.seated, spectra, strict=True)), _active(due, powers))
             if self._listener:
-                yield from self._listener.hear(due.start_sample, decision, powers)
+                yield from self._listener.hear(due.start_sample, due.seated, decision, powers)
         else:
             yield from self._publish(due, {}, set())
             if self._listener:
@@ -126,8 +128,7 @@ class Engine:
     def _seat(self) -> None:
         self._voices = a, b = self._roster.voices
         self._seated = a.name, b.name
-        dynamics = self._listener.seat(self._voices) if self._listener else None
-        self._separator.seat(self._voices, self._roster.gains, dynamics)
+        self._separator.seat(self._voices, self._roster.gains, self._listener.seat if self._listener else None)
 
     def _spectra(self, decision: Decision) -> Complexes:
         return np.pad(decision.masks, ((0, 0), (1, 1))) * decision.frame.spectrum
@@ -174,9 +175,9 @@ def _checked(talkers: Sequence[str], voices: Mapping[str, Voice]) -> tuple[str, 
     return names
 
 
-def _listener(settings: Settings) -> "GrammarListener | None":
+def _listener(settings: Settings, voices: Mapping[str, Voice], named: Sequence[str]) -> "GrammarListener | None":
     if not settings.grammar:
         return None
     from rtsep.grammar.listener import GrammarListener  # its kernels and dictionary load only for those who use them
 
-    return GrammarListener(settings)
+    return GrammarListener(settings, [voices[name] for name in named or voices if name != OTHERS])

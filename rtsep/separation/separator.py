@@ -1,6 +1,7 @@
 """The Iroquois model over all of two voices' bands, with their gains."""
 
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +15,8 @@ from rtsep.separation.search import Dynamics, Memoryless, Viterbi
 from rtsep.settings import Settings
 from rtsep.signal.room import Frame
 from rtsep.voices.voice import BAND_WIDTHS, Voice
+
+Layer = Callable[[tuple[Voice, Voice], Dynamics], Dynamics]
 
 
 @dataclass(frozen=True)
@@ -38,15 +41,22 @@ class Separator:
         self._band_shares = (1 / np.bincount(self._band_bins)).astype(np.float32)
         self._pending: deque[tuple[Frame, Floats, tuple[Gain, Gain]]] = deque(maxlen=settings.lag_hops + 1)
 
-    def seat(self, voices: tuple[Voice, Voice], gains: tuple[Gain, Gain], dynamics: Dynamics | None = None) -> None:
-        """Sets the two talkers, from the next frame on. `dynamics` replaces those that the settings name."""
+    def seat(self, voices: tuple[Voice, Voice], gains: tuple[Gain, Gain], layer: Layer | None = None) -> None:
+        """Sets the two talkers, from the next frame on. `layer` puts further dynamics over the acoustic ones."""
         self._gains = gains
         for band, *learned in zip(self._bands, voices[0].bands, voices[1].bands, strict=False):
             a, b = map(Hmm.of, learned)
-            band.seat(learned[0].bins, (a, b), dynamics or self._dynamics(a, b))
+            acoustic = self._dynamics(a, b)
+            band.seat(
+                learned[0].bins, (a, b), layer(voices, acoustic) if layer and band is self._bands[0] else acoustic
+            )
+
+    def offsets(self, frame: Frame) -> Floats:
+        """(2, BINS): each talker's gain and channel, in nats against the frame's level."""
+        return np.array([gain.offsets(frame.level_nats) for gain in self._gains])
 
     def push(self, frame: Frame) -> Decision:
-        offsets = np.array([gain.offsets(frame.level_nats) for gain in self._gains])
+        offsets = self.offsets(frame)
         observed, over_noise = frame.log_powers - offsets, frame.log_powers - frame.noise
         explained = [band.push(observed, over_noise) for band in self._bands]
         self._pending.append((frame, offsets, self._gains))

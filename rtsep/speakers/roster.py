@@ -14,13 +14,13 @@ from rtsep.voices.voice import OTHERS, Voice
 
 class Roster:
     def __init__(self, voices: Mapping[str, Voice], talkers: Sequence[str]) -> None:
-        self._named = tuple(talkers)
+        self.named = tuple(talkers)
         self.gains = (Gain(), Gain())
         self.offer(voices)
         self._posterior = np.full(2, 0.5, np.float32)
 
     def offer(self, voices: Mapping[str, Voice]) -> None:
-        self.talkers = self._named or tuple(voices)[:2]
+        self.talkers = self.named or tuple(voices)[:2]
         a, b = (background_voice() if name == OTHERS else voices[name] for name in (*self.talkers, OTHERS)[:2])
         self.voices = (a, b)
 
