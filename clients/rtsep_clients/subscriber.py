@@ -16,6 +16,7 @@ RECONNECT_MS = 25
 # The daemon speaks every second. ZeroMQ by itself neither notices a peer that lost power nor returns to one that
 # sent an oversized message, so a connection that has been silent this long is made anew.
 REDIAL_SECONDS = 5.0
+POLL_SECONDS = 1.0
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +35,8 @@ class _Subscription:
         self._started_ms = 0
         self._next_seq: dict[str, int] = {}
         self._warned = False
-        self._heard_at = time.monotonic()
+        self._checked_at = time.monotonic()
+        self._silent_seconds = 0.0
         self._context = zmq.Context()
         self._socket = self._context.socket(zmq.SUB)
         self._socket.maxmsgsize = wire.MAX_MESSAGE_BYTES
@@ -62,14 +64,17 @@ class _Subscription:
         self.close()
 
     def _redial_if_silent(self) -> None:
-        if time.monotonic() - self._heard_at >= REDIAL_SECONDS:
+        # Time spent suspended does not count: redialling would throw away what was sent meanwhile.
+        self._silent_seconds += min(time.monotonic() - self._checked_at, POLL_SECONDS)
+        self._checked_at = time.monotonic()
+        if self._silent_seconds >= REDIAL_SECONDS:
             self._socket.disconnect(self.endpoint)
             self._socket.connect(self.endpoint)
-            self._heard_at = time.monotonic()
+            self._silent_seconds = 0.0
 
     def _accept(self, frames: Sequence[bytes]) -> Message | None:
         """The message, if it is sound and was asked for."""
-        self._heard_at = time.monotonic()
+        self._silent_seconds = 0.0
         try:
             message = wire.decode(frames)
         except WireError as error:
@@ -100,7 +105,7 @@ class Subscriber(_Subscription):
         """The next message; None when the time is up or the subscription has `ended`."""
         deadline = time.monotonic() + timeout_seconds
         while not self.ended:
-            wait_seconds = min(max(0.0, deadline - time.monotonic()), REDIAL_SECONDS)
+            wait_seconds = min(max(0.0, deadline - time.monotonic()), POLL_SECONDS)
             if self._socket.poll(math.ceil(1000 * wait_seconds)):
                 if message := self._accept(self._socket.recv_multipart()):
                     return message
@@ -122,7 +127,7 @@ class AsyncSubscriber(_Subscription):
 
         socket = zmq.asyncio.Socket.from_socket(self._socket)
         while not self.ended:
-            if not await socket.poll(math.ceil(1000 * REDIAL_SECONDS)):
+            if not await socket.poll(math.ceil(1000 * POLL_SECONDS)):
                 self._redial_if_silent()
             elif message := self._accept(await socket.recv_multipart()):
                 yield message

@@ -1,10 +1,11 @@
 import contextlib
 import subprocess
 import tempfile
+import threading
 
 import pytest
 
-from tests.clients.harness import Publisher, installed
+from tests.clients.harness import PATIENCE_SECONDS, Publisher, installed
 
 
 @pytest.fixture
@@ -30,6 +31,10 @@ def launch():
             piped = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
             process = stack.enter_context(subprocess.Popen(command, **piped | options))
             stack.callback(process.kill)
+            # So that a test which reads from a stuck process fails instead of hanging.
+            watchdog = threading.Timer(5 * PATIENCE_SECONDS, process.kill)
+            watchdog.start()
+            stack.callback(watchdog.cancel)
             return process
 
         yield launch

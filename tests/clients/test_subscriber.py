@@ -1,4 +1,5 @@
 import asyncio
+import time
 
 import pytest
 
@@ -74,6 +75,15 @@ def test_a_stalled_subscriber_holds_a_bounded_backlog_and_counts_the_rest(publis
             publisher.audio("ann", sent, hop)
         wait_until(all_are_accounted_for)
         assert 0 < received < 4000
+
+
+def test_being_suspended_is_not_taken_for_a_dead_connection(publisher, monkeypatch):
+    with Subscriber(endpoint=publisher.endpoint) as subscriber:
+        publisher.await_subscriber()
+        an_hour_later = time.monotonic() + 3600
+        monkeypatch.setattr(time, "monotonic", lambda: an_hour_later)
+        assert subscriber.receive(0) is None
+        assert not publisher.socket.poll(200), "it unsubscribed"
 
 
 def test_an_unreadable_message_is_skipped_with_one_warning(publisher, caplog):
