@@ -1,6 +1,10 @@
 """Finds PortAudio and its input devices."""
 
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from types import ModuleType
 
 from rtsep.errors import InputError
@@ -23,6 +27,19 @@ def portaudio() -> ModuleType:
     except OSError as error:
         raise InputError("PortAudio is not installed; on Debian or Ubuntu: apt install libportaudio2") from error
     return sounddevice
+
+
+@contextmanager
+def chatter_hidden() -> Iterator[None]:
+    """ALSA and PortAudio print several lines of their own for each thing that a device refuses."""
+    stderr = os.dup(2)
+    try:
+        with Path(os.devnull).open("w") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        yield
+    finally:
+        os.dup2(stderr, 2)
+        os.close(stderr)
 
 
 def rescan() -> None:

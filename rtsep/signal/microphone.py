@@ -10,7 +10,7 @@ from rtsep.arrays import Floats
 from rtsep.errors import InputError
 from rtsep.signal.capture import FIRST_BLOCK_SAMPLES, NS_PER_SAMPLE, Block, Ring
 from rtsep.signal.conversion import Downmixer
-from rtsep.signal.devices import Device, find_device, portaudio
+from rtsep.signal.devices import Device, chatter_hidden, find_device, portaudio
 from rtsep.signal.framing import HOP, RATE
 from rtsep.signal.prompt_resampler import DELAY_SECONDS, PromptResampler
 
@@ -46,6 +46,7 @@ class Microphone:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    @chatter_hidden()
     def open(self) -> None:
         sounddevice = portaudio()
         device = find_device(self._wanted)
@@ -68,6 +69,7 @@ class Microphone:
             self.close()
             raise InputError(f"cannot open the microphone {device.name!r}: {error.args[0]}") from error
 
+    @chatter_hidden()
     def close(self) -> None:
         stream, self._stream = self._stream, None
         if stream:

@@ -1,0 +1,49 @@
+"""The daemon's ZeroMQ socket. Sending never waits: a subscriber that does not keep up loses messages, alone."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import zmq
+
+from rtsep.messages import Fields
+from rtsep_clients import wire
+from rtsep_daemons.endpoint import bound
+
+# For each subscriber, about 3 s of messages: more than the burst with which the engine catches up after a stall.
+_QUEUE_MESSAGES = 400
+# Left to itself, the kernel holds minutes of audio for a stalled TCP subscriber.
+_KERNEL_BUFFER_BYTES = 16384
+_MAX_SUBSCRIPTION_BYTES = 1024
+_LINGER_MS = 150
+_SUBSCRIBE = b"\x01"
+
+
+class Publisher:
+    def __init__(self, socket: zmq.Socket[bytes]) -> None:
+        self._socket = socket
+        self._stamper = wire.Stamper(time.time_ns() // 10**6)
+
+    def send(self, topic: str, fields: Fields) -> None:
+        self._socket.send_multipart(wire.encode(self._stamper.stamp(topic, fields)))
+
+    def has_newcomer(self) -> bool:
+        """Whether anyone has subscribed since the last call."""
+        joined = False
+        for _ in range(_QUEUE_MESSAGES):
+            if not self._socket.poll(0):
+                break
+            joined |= self._socket.recv().startswith(_SUBSCRIBE)
+        return joined
+
+
+@contextmanager
+def publishing(endpoint: str) -> Iterator[Publisher]:
+    with zmq.Context() as context, context.socket(zmq.XPUB) as socket:
+        socket.xpub_verbose = True
+        socket.sndhwm = _QUEUE_MESSAGES
+        socket.sndbuf = _KERNEL_BUFFER_BYTES
+        socket.maxmsgsize = _MAX_SUBSCRIPTION_BYTES
+        socket.linger = _LINGER_MS
+        with bound(socket, endpoint):
+            yield Publisher(socket)

@@ -1,0 +1,133 @@
+"""The daemon's side of the recogniser. The audio path only appends to a backlog and empties an outbox."""
+
+import logging
+import pickle
+import subprocess
+import sys
+import threading
+from collections import deque
+from contextlib import suppress
+from multiprocessing.connection import Connection, Pipe
+
+from rtsep.errors import InputError
+from rtsep.events import Audio, Transcript
+from rtsep.recognition.settings import TextSettings
+from rtsep.signal.framing import RATE
+from rtsep_daemons.ledger import Ledger
+
+MAX_BACKLOG_SECONDS = 15
+_BEHIND_SECONDS = 5
+_BATCH_SECONDS = 0.06
+_RESTART_SECONDS = (0.1, 1, 5, 30)
+
+log = logging.getLogger(__name__)
+
+
+class Recogniser:
+    """A thread hands the whole backlog to a worker process whenever that is free, and replaces a worker that dies.
+
+    A batch yields at most one partial for each talker, so a slow worker sheds partials first. Only audio that has
+    waited MAX_BACKLOG_SECONDS is skipped.
+    """
+
+    def __init__(self, settings: TextSettings) -> None:
+        self.skipped_samples = 0
+        self.deaths = 0
+        self._settings = settings
+        self._lock = threading.Lock()
+        self._backlog: deque[Audio] = deque()
+        self._outbox: deque[Transcript] = deque()
+        self._ledger = Ledger()
+        self._flushes_asked = self._flushes_done = 0
+        self._refusal = ""
+        self._loaded = self._serving = False
+        self._closing = threading.Event()
+        self._worker: subprocess.Popen[bytes] | None = None
+        self._thread = threading.Thread(target=self._supervise, name="recogniser", daemon=True)
+        self._thread.start()
+
+    def is_ready(self) -> bool:
+        """Whether the first worker has loaded its model. Raises InputError if it could not."""
+        if self.deaths and not self._loaded:
+            raise InputError(self._refusal or "the recogniser died while loading; --no-text works without it")
+        return self._loaded
+
+    def hear(self, audio: Audio) -> None:
+        with self._lock:
+            self._backlog.append(audio)
+            while self._backlog_seconds() > MAX_BACKLOG_SECONDS:
+                self.skipped_samples += len(self._backlog.popleft().samples)
+
+    def take(self) -> list[Transcript]:
+        return [self._outbox.popleft() for _ in range(len(self._outbox))]
+
+    def flush(self) -> None:
+        """Asks for every utterance to be ended. `is_flushing` holds until the finals can be taken."""
+        with self._lock:
+            self._flushes_asked += 1
+
+    def is_flushing(self) -> bool:
+        return self._flushes_done < self._flushes_asked and not self._refusal
+
+    def fault(self) -> str:
+        if not self._serving:
+            return self._refusal or ("the recogniser died and is being restarted" if self.deaths else "")
+        with self._lock:
+            behind = self._backlog_seconds() > _BEHIND_SECONDS
+        return "the recogniser is behind, and will skip speech if it stays so: raise --partial-ms" if behind else ""
+
+    def close(self) -> None:
+        """Ends the worker at once. What it had shown of unfinished utterances can then be taken as finals."""
+        with self._lock:
+            self._closing.set()
+            if self._worker:
+                self._worker.kill()
+        self._thread.join()
+
+    def _backlog_seconds(self) -> float:
+        return (self._backlog[-1].start_sample - self._backlog[0].start_sample) / RATE if self._backlog else 0
+
+    def _supervise(self) -> None:
+        failures = 0
+        while True:
+            with suppress(EOFError, OSError):
+                self._run_worker()
+            self._outbox.extend(self._ledger.settle())
+            if self._closing.is_set():
+                return
+            failures = 0 if self._serving else min(failures + 1, len(_RESTART_SECONDS) - 1)
+            self._serving = False
+            self.deaths += 1
+            if not self._loaded or self._closing.wait(_RESTART_SECONDS[failures]):
+                return
+            log.warning("the recogniser died; starting another")
+
+    def _run_worker(self) -> None:
+        ours, theirs = Pipe()
+        with self._lock, theirs:
+            if self._closing.is_set():
+                return
+            # In a process group of its own, Ctrl-C cannot reach it before it has chosen to ignore that.
+            command = [sys.executable, "-P", "-m", "rtsep_daemons.worker", str(theirs.fileno())]
+            self._worker = subprocess.Popen(command, stdin=subprocess.PIPE, pass_fds=[theirs.fileno()], process_group=0)
+        with self._worker, ours:
+            ours.send(self._settings)
+            self._refusal = ours.recv()
+            if not self._refusal:
+                self._loaded = self._serving = True
+                while not self._closing.wait(_BATCH_SECONDS):
+                    self._exchange(ours)
+
+    def _exchange(self, worker: Connection) -> None:
+        with self._lock:
+            hops, self._backlog = self._backlog, deque()
+            flushes = self._flushes_asked
+        try:
+            # Hop by hop, since one long pickling would hold the interpreter's lock against the audio path.
+            worker.send(([pickle.dumps(hop) for hop in hops], flushes > self._flushes_done))
+            self._outbox.extend([self._ledger.enter(transcript) for transcript in worker.recv()])
+        except (EOFError, OSError):
+            with self._lock:
+                self.skipped_samples += sum(len(hop.samples) for hop in hops)
+            raise
+        self._flushes_done = flushes

@@ -1,0 +1,114 @@
+"""The audio path: source, engine, publisher. It waits for sound and for nothing else."""
+
+import logging
+import time
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from rtsep.errors import InputError
+from rtsep.events import Audio, Event, Transcript
+from rtsep.messages import audio_fields, event_fields
+from rtsep.signal.capture import Block
+from rtsep.signal.framing import RATE
+from rtsep_clients.wire import STOPPED
+from rtsep_daemons.publisher import Publisher
+from rtsep_daemons.recogniser import Recogniser
+from rtsep_daemons.sources import Source
+from rtsep_daemons.status import NO_MICROPHONE, RUNNING, STARTING, Status
+from rtsep_daemons.stopping import Stop
+from rtsep_daemons.timeline import Timeline
+from rtsep_daemons.voice_watch import VoiceWatch
+
+if TYPE_CHECKING:
+    from rtsep.engine import Engine
+
+_POLL_SECONDS = 0.01
+
+log = logging.getLogger(__name__)
+
+
+class Relay:
+    """`text` says whether transcripts are published; without a `recogniser`, the engine's grammar makes them."""
+
+    def __init__(
+        self, engine: "Engine", publisher: Publisher, recogniser: Recogniser | None, stop: Stop, *, text: bool
+    ) -> None:
+        self._engine = engine
+        self._publisher = publisher
+        self._recogniser = recogniser
+        self._stop = stop
+        self._text = text
+        self._status = Status(publisher)
+        self._status.latency_ms = 1000 * engine.latency_samples / RATE
+        self._timeline = Timeline()
+        self._next_sample = 0
+        self._state = STARTING
+
+    def wait_until_ready(self) -> None:
+        self._report()
+        while self._recogniser and not self._recogniser.is_ready() and not self._stop.requested:
+            time.sleep(_POLL_SECONDS)
+            self._report()
+
+    def run(self, source: Source, voices: VoiceWatch) -> None:
+        """Until the source ends, by EOFError, or a stop is requested."""
+        while not self._stop.requested:
+            if block := source.read():
+                self._state = RUNNING
+                self._separate(block)
+            elif source.fault and self._state != NO_MICROPHONE:
+                self._state = NO_MICROPHONE
+                if self._recogniser:
+                    self._recogniser.flush()  # no more sound may come for hours
+            self._take_voices(voices)
+            self._publish_transcripts()
+            self._report(source.fault)
+
+    def finish(self) -> None:
+        """Publishes the last hops, the last words, and then that the daemon has stopped."""
+        if self._next_sample:
+            self._publish(self._engine.flush())
+        if self._recogniser:
+            self._recogniser.flush()
+            while self._next_sample and self._recogniser.is_flushing() and not self._stop.overdue:
+                time.sleep(_POLL_SECONDS)
+                self._publish_transcripts()
+                self._report()
+            self._recogniser.close()
+            self._publish_transcripts()
+        self._state = STOPPED
+        self._report()
+
+    def _separate(self, block: Block) -> None:
+        if lost_samples := block.start_sample - self._next_sample:
+            self._publish(self._engine.skip(lost_samples))
+            self._status.lost_samples += lost_samples
+        self._timeline.add(block)
+        self._publish(self._engine.push(block.samples))
+        self._next_sample = block.end_sample
+        self._status.note_input(block.samples)
+
+    def _take_voices(self, watch: VoiceWatch) -> None:
+        if (voices := watch.take()) is not None:
+            try:
+                self._engine.offer(voices)
+            except InputError as error:
+                log.warning("keeping the voices as they were: %s", error)
+
+    def _publish(self, events: Iterable[Event]) -> None:
+        for event in events:
+            if isinstance(event, Audio):
+                captured_ns = self._timeline.captured_ns(event.start_sample)
+                self._publisher.send(*audio_fields(event, captured_ns))
+                self._status.note_published(captured_ns)
+                if self._recogniser:
+                    self._recogniser.hear(event)
+            elif self._text or not isinstance(event, Transcript):
+                self._publisher.send(*event_fields(event))
+
+    def _publish_transcripts(self) -> None:
+        if self._recogniser:
+            self._publish(self._recogniser.take())
+
+    def _report(self, fault: str = "") -> None:
+        self._status.report(self._state, self._engine.talkers, self._recogniser, fault)

@@ -1,0 +1,56 @@
+"""Puts the daemon's parts together, and takes them down in order."""
+
+import gc
+import logging
+import sys
+from argparse import Namespace
+from contextlib import ExitStack, closing, suppress
+
+from rtsep.cli.engine_options import build_engine
+from rtsep.cli.text_options import text_settings
+from rtsep_clients import wire
+from rtsep_daemons import systemd
+from rtsep_daemons.publisher import publishing
+from rtsep_daemons.recogniser import Recogniser
+from rtsep_daemons.relay import Relay
+from rtsep_daemons.sources import choose_source
+from rtsep_daemons.stopping import Stop
+from rtsep_daemons.voice_watch import VoiceWatch
+
+# Python's own 5 ms is a third of a hop, spent waiting for a helper thread to let go.
+_SWITCH_SECONDS = 0.0005
+
+log = logging.getLogger(__name__)
+
+
+def serve(options: Namespace, stop: Stop) -> None:
+    """The quick refusals come first, and the recogniser loads while the engine does."""
+    text = text_settings(options)
+    endpoint = wire.default_endpoint() if options.bind is None else options.bind
+    with ExitStack() as stack:
+        publisher = stack.enter_context(publishing(endpoint))
+        with stop.at_once():
+            source = stack.enter_context(closing(choose_source(options.input, options.device, options.channel)))
+        recogniser = stack.enter_context(closing(Recogniser(text))) if text and not options.grammar else None
+        voices = stack.enter_context(closing(VoiceWatch(options.voices)))
+        with stop.at_once():
+            engine = build_engine(options)
+        relay = Relay(engine, publisher, recogniser, stop, text=text is not None)
+        stack.callback(relay.finish)
+        _keep_the_interpreter_prompt()
+        relay.wait_until_ready()
+        if stop.requested:
+            return
+        source.start()
+        voices.start()
+        log.info("publishing on %s", endpoint)
+        systemd.notify("READY=1")
+        with suppress(EOFError):
+            relay.run(source, voices)
+        systemd.notify("STOPPING=1")
+
+
+def _keep_the_interpreter_prompt() -> None:
+    # A full collection would walk every object that numba made, for longer than several hops.
+    gc.freeze()
+    sys.setswitchinterval(_SWITCH_SECONDS)

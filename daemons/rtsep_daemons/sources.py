@@ -1,0 +1,163 @@
+"""Where the daemon's sound comes from: a microphone, a file at its true pace, or raw PCM on standard input."""
+
+import itertools
+import logging
+import os
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+
+from rtsep.arrays import Floats
+from rtsep.errors import InputError
+from rtsep.messages import FULL_SCALE
+from rtsep.signal.audiofile import read_blocks
+from rtsep.signal.capture import FIRST_BLOCK_SAMPLES, NS_PER_SAMPLE, Block, Ring
+from rtsep.signal.devices import find_device, rescan
+from rtsep.signal.framing import HOP, RATE
+from rtsep.signal.microphone import STALL_SECONDS, Microphone
+from rtsep_clients.wire import SAMPLE_BYTES
+
+STDIN = Path("-")
+WAIT_SECONDS = 0.1
+_REOPEN_SECONDS = 0.5
+# A pipe is taken as it comes, in bursts of up to this length. Beyond that it is held to a speed which clears a live
+# writer's backlog, but does not flood the engine when the writer is `cat`.
+_BURST_SECONDS = 0.25
+_MAX_PIPE_SPEED = 1.5
+
+log = logging.getLogger(__name__)
+
+
+class Source(Protocol):
+    """Checked when made, and silent until started. `fault` says why no sound is coming, or is empty."""
+
+    fault: str
+
+    def start(self) -> None: ...
+
+    def read(self) -> Block | None:
+        """None if nothing came within WAIT_SECONDS. Raises EOFError at the end."""
+
+    def close(self) -> None: ...
+
+
+def choose_source(path: Path | None, device: str | None, channel: int | None) -> Source:
+    if path is None:
+        return MicrophoneSource(device, channel)
+    if path != STDIN:
+        chunks = read_blocks(path, channel)
+        first = next(chunks)  # a bad file is refused now, not after the models have loaded
+        return ThreadSource(_at_true_pace(_in_hops(itertools.chain([first], chunks))))
+    if os.isatty(0):
+        raise InputError("--input - reads 16-bit mono PCM at 16 kHz from a pipe, but standard input is a terminal")
+    return ThreadSource(_as_it_comes(_in_hops(_standard_input())))
+
+
+class MicrophoneSource:
+    """Opens the microphone again whenever it is lost."""
+
+    def __init__(self, device: str | None, channel: int | None) -> None:
+        find_device(device)
+        self.fault = ""
+        self._microphone = Microphone(device, channel)
+        self._alive_at = 0.0
+
+    def start(self) -> None:
+        self._microphone.open()
+        self._alive_at = time.monotonic()
+        log.info("listening to %r at %d Hz", self._microphone.name, self._microphone.rate)
+
+    def read(self) -> Block | None:
+        if block := self._microphone.read(WAIT_SECONDS):
+            self.fault = ""
+            self._alive_at = time.monotonic()
+        elif time.monotonic() - self._alive_at >= (STALL_SECONDS if self._microphone.running else _REOPEN_SECONDS):
+            self._reopen()
+        return block
+
+    def close(self) -> None:
+        self._microphone.close()
+
+    def _reopen(self) -> None:
+        self.fault = "the microphone is gone: waiting for it to come back"
+        self._microphone.close()
+        try:
+            rescan()
+            self.start()
+        except InputError:
+            self._alive_at = time.monotonic()
+
+
+class ThreadSource:
+    """Runs an iterator of blocks on a thread of its own, so that the audio path never waits for a disk or a pipe."""
+
+    def __init__(self, blocks: Iterable[Block]) -> None:
+        self.fault = ""
+        self._blocks = blocks
+        self._ring: Ring[Block | Exception] = Ring(HOP / RATE)
+        self._closed = False
+
+    def start(self) -> None:
+        threading.Thread(target=self._fill, name="input", daemon=True).start()
+
+    def read(self) -> Block | None:
+        item = self._ring.get(WAIT_SECONDS)
+        if isinstance(item, Exception):
+            raise item
+        return item
+
+    def close(self) -> None:
+        self._closed = True
+
+    def _fill(self) -> None:
+        try:
+            for block in self._blocks:
+                if self._closed:
+                    break
+                self._ring.put(block)
+            self._ring.put(EOFError())
+        except Exception as error:  # the reader raises it
+            self._ring.put(error)
+
+
+def _in_hops(chunks: Iterable[Floats]) -> Iterator[tuple[int, Floats]]:
+    """Start samples and blocks that end where the engine's windows do."""
+    start_sample, size, pending = 0, FIRST_BLOCK_SAMPLES, np.zeros(0, np.float32)
+    for chunk in chunks:
+        pending = np.concatenate([pending, chunk])
+        while len(pending) >= size:
+            yield start_sample, pending[:size]
+            start_sample, size, pending = start_sample + size, HOP, pending[size:]
+    if len(pending):
+        yield start_sample, pending
+
+
+def _at_true_pace(hops: Iterable[tuple[int, Floats]]) -> Iterator[Block]:
+    """Each block comes when a microphone would have heard its last sample."""
+    began = time.monotonic()
+    for start_sample, samples in hops:
+        time.sleep(max(0, began + (start_sample + len(samples)) / RATE - time.monotonic()))
+        age_seconds = time.monotonic() - began - start_sample / RATE
+        yield Block(start_sample, samples, time.time_ns() - round(age_seconds * 1e9))
+
+
+def _as_it_comes(hops: Iterable[tuple[int, Floats]]) -> Iterator[Block]:
+    due = 0.0
+    for start_sample, samples in hops:
+        due = max(due + len(samples) / RATE / _MAX_PIPE_SPEED, time.monotonic() - _BURST_SECONDS / _MAX_PIPE_SPEED)
+        time.sleep(max(0, due - time.monotonic()))
+        yield Block(start_sample, samples, time.time_ns() - len(samples) * NS_PER_SAMPLE)
+
+
+def _standard_input() -> Iterator[Floats]:
+    # Not sys.stdin, whose lock the interpreter wants at exit while this thread may still hold it.
+    pending = b""
+    while received := os.read(0, HOP * SAMPLE_BYTES):
+        pending += received
+        pcm = np.frombuffer(pending, "<i2", len(pending) // SAMPLE_BYTES)
+        pending = pending[pcm.nbytes :]
+        yield pcm.astype(np.float32) / FULL_SCALE

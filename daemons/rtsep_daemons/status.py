@@ -1,0 +1,80 @@
+"""What the daemon says about itself on `status/`, and when."""
+
+import logging
+import statistics
+import time
+from collections.abc import Sequence
+
+import numpy as np
+
+from rtsep.arrays import Floats
+from rtsep.signal.health import input_fault
+from rtsep_clients import wire
+from rtsep_daemons.publisher import Publisher
+from rtsep_daemons.recogniser import Recogniser
+
+STARTING = "starting"
+RUNNING = "running"
+NO_MICROPHONE = "no-microphone"
+FELL_BEHIND = "input was lost: the microphone dropped out, or this machine fell behind"
+_PERIOD_SECONDS = 1.0
+# A hint that comes and goes, as clipping does, is logged only this often.
+_LOG_SECONDS = 60.0
+
+log = logging.getLogger(__name__)
+
+
+class Status:
+    """Reports once a second, when the state or the talkers change, and when someone subscribes."""
+
+    def __init__(self, publisher: Publisher) -> None:
+        self.latency_ms = 0.0
+        self.lost_samples = 0
+        self._publisher = publisher
+        self._heard: list[Floats] = []
+        self._delays_ns: list[int] = []
+        self._input_hint = ""
+        self._lost_before = 0
+        self._said: tuple[str, list[str]] = ("", [])
+        self._due = 0.0
+        self._logged_at: dict[str, float] = {}
+
+    def note_input(self, samples: Floats) -> None:
+        self._heard.append(samples)
+
+    def note_published(self, captured_ns: int) -> None:
+        self._delays_ns.append(time.time_ns() - captured_ns)
+
+    def report(self, state: str, talkers: Sequence[str], recogniser: Recogniser | None, fault: str) -> None:
+        """Cheap when there is nothing to say. `fault` outranks what the input itself suggests."""
+        now = time.monotonic()
+        if now >= self._due:
+            self._due = now + _PERIOD_SECONDS
+            self._sum_up_period()
+        elif (state, list(talkers)) == self._said and not self._publisher.has_newcomer():
+            return
+        self._said = state, list(talkers)
+        hint = fault or (recogniser.fault() if recogniser else "") or self._input_hint
+        fields = {
+            "state": state,
+            "talkers": list(talkers),
+            "latency_ms": round(self.latency_ms, 1),
+            "dropped": {
+                "input_samples": self.lost_samples,
+                "text_samples": recogniser.skipped_samples if recogniser else 0,
+                "recognisers": recogniser.deaths if recogniser else 0,
+            },
+            "hint": hint,
+        }
+        self._publisher.send(wire.topic("status"), fields)
+        if hint and now >= self._logged_at.get(hint, -np.inf) + _LOG_SECONDS:
+            self._logged_at[hint] = now
+            log.warning("%s", hint)
+
+    def _sum_up_period(self) -> None:
+        if self._delays_ns:
+            self.latency_ms = statistics.median(self._delays_ns) / 1e6
+        self._input_hint = input_fault(np.concatenate(self._heard)) if self._heard else ""
+        if self.lost_samples > self._lost_before:
+            self._input_hint = FELL_BEHIND
+        self._heard, self._delays_ns, self._lost_before = [], [], self.lost_samples
