@@ -6,13 +6,9 @@ from collections.abc import Mapping, Sequence
 from rtsep.errors import InputError
 
 # Both voices were trained on espeak's British transcription, although they sound American.
-_SYMBOLS = dict(
-    pair.split(":")
-    for pair in (
-        "AA:ɒ AE:a AH:ʌ AH0:ə AO:ɔː AW:aʊ AY:aɪ EH:ɛ ER:ɜː ER0:ə EY:eɪ IH:ɪ IY:iː IY0:i OW:əʊ OY:ɔɪ UH:ʊ UW:uː "
-        "CH:tʃ DH:ð G:ɡ HH:h JH:dʒ NG:ŋ R:ɹ SH:ʃ TH:θ Y:j ZH:ʒ"
-    ).split()
-)
+_VOWELS = "AA:ɒ AE:a AH:ʌ AH0:ə AO:ɔː AW:aʊ AY:aɪ EH:ɛ ER:ɜː ER0:ə EY:eɪ IH:ɪ IY:iː IY0:i OW:əʊ OY:ɔɪ UH:ʊ UW:uː"
+_CONSONANTS = "CH:tʃ DH:ð G:ɡ HH:h JH:dʒ NG:ŋ R:ɹ SH:ʃ TH:θ Y:j ZH:ʒ"  # the others are their own letter
+_SYMBOLS = dict(re.findall(r"(\w+):(\S+)", f"{_VOWELS} {_CONSONANTS}"))
 _STRESS_MARKS = {"1": "ˈ", "2": "ˌ"}
 _VOWELS_BEFORE_R = {"AA": "ɑː", "AO": "ɔː", "EH": "eə", "IH": "iə", "IY": "iə", "UH": "ʊə"}
 # The dictionary gives these the stress they have when said alone.
