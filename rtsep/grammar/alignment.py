@@ -4,20 +4,20 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numba import float32, int32, int64, njit
+from numba import float32, float64, int32, njit, types
 
 from rtsep.arrays import Floats, Indices
+from rtsep.grammar.cepstra import FEATURE_WEIGHT, LEAST_VARIANCE
 from rtsep.grammar.gaussians import Gaussians, mean_and_variance, moments
 from rtsep.grammar.jsgf import WordGraph
 from rtsep.grammar.lexicon import Grammar, Lexicon
-from rtsep.grammar.network import IDLE, QUIET, build_network
+from rtsep.grammar.network import IDLE, QUIET, Network, build_network
 from rtsep.grammar.units import MANNER, PAUSE, PHONE, WORD, Units
 
 # Broad contexts first: a word's own units would only learn the first guess by heart.
 _ROUNDS = (MANNER, MANNER, PHONE, PHONE, PHONE, PHONE, WORD, WORD)
-_LEAST_VARIANCE = 0.02  # of each feature's variance over all frames
 _LEAST_PAUSE_VARIANCE = 0.3  # or a breath would pass for the start of the first word
-_FEATURE_WEIGHT = np.float32(0.3)  # against transitions
+_LIST = int32[::1]
 
 
 class Spoken(NamedTuple):
@@ -25,9 +25,10 @@ class Spoken(NamedTuple):
     features: Floats  # (T, FEATURES)
 
 
-@njit(int32[::1](float32[:, ::1], int32[::1], int32[::1], float32[::1], int64, int64), nogil=True, cache=True)
-def best_path(scores: Floats, first_arcs: Indices, targets: Indices, costs: Floats, first: int, last: int) -> Indices:
-    """(T,) states for (T, V) scores, from just after `first` to just before `last`. There must be such a path."""
+@njit(types.Tuple((_LIST, float64))(float32[:, ::1], _LIST, _LIST, float32[::1], int32, int32), nogil=True, cache=True)
+def _viterbi(
+    scores: Floats, first_arcs: Indices, targets: Indices, costs: Floats, first: int, last: int
+) -> tuple[Indices, float]:
     frames, states = scores.shape
     origins = np.zeros((frames + 1, states), np.int32)
     best = np.full(states, -np.inf)
@@ -38,12 +39,16 @@ def best_path(scores: Floats, first_arcs: Indices, targets: Indices, costs: Floa
             for arc in range(first_arcs[source], first_arcs[source + 1]):
                 if best[source] - costs[arc] > moved[targets[arc]]:
                     moved[targets[arc]], origins[t, targets[arc]] = best[source] - costs[arc], source
-        if t < frames:
-            best = moved + scores[t]
-    path = np.empty(frames, np.int32)
+        best = moved + scores[t] if t < frames else moved
+    path, score = np.empty(frames, np.int32), best[last]
     for t in range(frames, 0, -1):
         path[t - 1] = last = origins[t, last]
-    return path
+    return path, score
+
+
+def best_path(network: Network, scores: Floats) -> tuple[Indices, float]:
+    """The (T,) states of the best whole sentence for (T, V) scores, and its score: -inf if none fits."""
+    return _viterbi(np.ascontiguousarray(scores), network.first_arcs, network.targets, network.costs, IDLE, QUIET)
 
 
 def first_guess(spoken: Spoken, lexicon: Lexicon, units: Units) -> Indices:
@@ -66,13 +71,13 @@ def align(recordings: Sequence[Spoken], lexicon: Lexicon, units: Units) -> list[
     for depth in _ROUNDS:
         members = units.members(np.concatenate(labels))
         averages = units.averages(units, members.sum(axis=1), members @ all_moments, depth)
-        means, variances = mean_and_variance(averages, _LEAST_VARIANCE * spread)
+        means, variances = mean_and_variance(averages, LEAST_VARIANCE * spread)
         variances[pause] = np.maximum(variances[pause], _LEAST_PAUSE_VARIANCE * spread)
         gaussians = Gaussians(means, variances)
         labels = []
         for recording, network in zip(recordings, networks, strict=True):
             # FREE cannot be reached here, so any Gaussian will do for it.
-            scores = gaussians.log_densities(recording.features, network.units % len(units)) * _FEATURE_WEIGHT
-            path = best_path(scores, network.first_arcs, network.targets, network.costs, IDLE, QUIET)
+            scores = gaussians.log_densities(recording.features, network.units % len(units)) * FEATURE_WEIGHT
+            path, _ = best_path(network, scores)
             labels.append(network.units[path])
     return labels

@@ -1,4 +1,7 @@
-"""The recogniser's 39 features (Iroquois §5.1): 13 mel cepstra with their slopes and curvatures."""
+"""The recogniser's 39 features (Iroquois §5.1): 13 mel cepstra with their slopes and curvatures.
+
+The differences look backwards only, so a frame's features are ready when the frame is.
+"""
 
 from collections import deque
 
@@ -10,44 +13,44 @@ from rtsep.signal.framing import BINS, RATE, WINDOW
 
 CEPSTRA = 13
 FEATURES = 3 * CEPSTRA
-CONTEXT_HOPS = 2  # on each side of a frame
-MEL_BANDS = 32
+FEATURE_WEIGHT = 0.3  # overlapping frames and their differences say the same thing several times
+LEAST_VARIANCE = 0.02  # of each feature's variance over all frames
+_MEL_BANDS = 32
 # Against the voice's level. Room noise, digital silence and a separated stream's residue all look alike below it.
 _FLOOR = np.float32(3e-7)
+_DIFFERENCES = np.array([[0, 0, 0, 0, 1], [0, 0, -1, 0, 1], [1, 0, -2, 0, 1]], np.float32)
+_SPAN_HOPS = _DIFFERENCES.shape[1]
 
 
 def _mel_filters() -> Floats:
-    """(BINS, MEL_BANDS) triangles, each of which takes a mean."""
+    """(BINS, bands) triangles, each of which takes a mean."""
     mels = np.log1p(np.arange(1, BINS + 1) * RATE / WINDOW / 700)
-    centres, step = np.linspace(mels[1], mels[-1], MEL_BANDS + 2, retstep=True)
+    centres, step = np.linspace(mels[1], mels[-1], _MEL_BANDS + 2, retstep=True)
     triangles = np.maximum(1 - np.abs(mels[:, None] - centres[1:-1]) / step, 0)
     return (triangles / triangles.sum(axis=0)).astype(np.float32)
 
 
 _FILTERS = _mel_filters()
-_COSINES = dct(np.eye(MEL_BANDS, dtype=np.float32), norm="ortho")[:, :CEPSTRA]
-_DERIVATIVES = np.array([[0, 0, 1, 0, 0], [-2, -1, 0, 1, 2], [2, -1, -2, -1, 2]], np.float32)
-
-
-def envelopes(powers: Floats) -> Floats:
-    """(..., BINS) powers at the voice's level → (..., MEL_BANDS) log powers."""
-    return np.log(powers @ _FILTERS + _FLOOR)
+_COSINES = dct(np.eye(_MEL_BANDS, dtype=np.float32), norm="ortho")[:, :CEPSTRA]
 
 
 def features(powers: Floats) -> Floats:
-    """(T, BINS) → (T, FEATURES), as if silence came before and after."""
-    cepstra = envelopes(np.pad(powers, ((CONTEXT_HOPS, CONTEXT_HOPS), (0, 0)))) @ _COSINES
-    windows = np.lib.stride_tricks.sliding_window_view(cepstra, 2 * CONTEXT_HOPS + 1, axis=0)
-    return (_DERIVATIVES @ windows.transpose(0, 2, 1)).reshape(len(powers), FEATURES)
+    """(T, BINS) powers at the voice's level → (T, FEATURES), as if silence came before."""
+    cepstra = _cepstra(np.pad(powers, ((_SPAN_HOPS - 1, 0), (0, 0))))
+    windows = np.lib.stride_tricks.sliding_window_view(cepstra, _SPAN_HOPS, axis=0)
+    return (_DIFFERENCES @ windows.transpose(0, 2, 1)).reshape(len(powers), FEATURES)
 
 
 class FeatureStream:
-    """`features`, a frame at a time and CONTEXT_HOPS late."""
+    """`features`, a frame at a time."""
 
     def __init__(self) -> None:
-        silence = envelopes(np.zeros(BINS, np.float32)) @ _COSINES
-        self._cepstra = deque([silence] * (2 * CONTEXT_HOPS + 1), maxlen=2 * CONTEXT_HOPS + 1)
+        self._window = deque([_cepstra(np.zeros(BINS, np.float32))] * _SPAN_HOPS, maxlen=_SPAN_HOPS)
 
-    def push(self, power: Floats) -> Floats:
-        self._cepstra.append(envelopes(power) @ _COSINES)
-        return (_DERIVATIVES @ np.array(self._cepstra)).ravel()
+    def push(self, powers: Floats) -> Floats:
+        self._window.append(_cepstra(powers))
+        return (_DIFFERENCES @ np.array(self._window)).ravel()
+
+
+def _cepstra(powers: Floats) -> Floats:
+    return np.log(powers @ _FILTERS + _FLOOR) @ _COSINES

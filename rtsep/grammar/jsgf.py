@@ -4,7 +4,7 @@ import heapq
 import math
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -102,7 +102,7 @@ class _Compiler:
         self._path = path
         self._rules: dict[str, Tree[Token]] = {}
         self._public: list[Token] = []
-        self._own_prefix = "".join(f"{name.lower()}." for name in tree.children if _is(name, "WORD"))  # type: ignore[union-attr]
+        self._own_prefix = "".join(f"{name}.".lower() for name in tree.children if _is(name, "WORD"))
         self._arcs: list[WordArc] = []
         self._arcs_from: defaultdict[int, list[int]] = defaultdict(list)
         self._jumps: defaultdict[int, list[tuple[int, float]]] = defaultdict(list)
@@ -111,6 +111,10 @@ class _Compiler:
         for statement in tree.children:
             if isinstance(statement, Tree):
                 self._declare(statement)
+        for body in self._rules.values():
+            for name in (piece for part in body.iter_subtrees() for piece in part.children if _is(piece, "RULE")):
+                if self._key(name) not in self._rules and self._key(name) not in ("null", "void"):
+                    raise self._error(name, f"{name} is not defined")
 
     def graph(self) -> WordGraph:
         if not self._public:
@@ -119,6 +123,7 @@ class _Compiler:
             self._lay(name, self._jump(START, -math.log(len(self._public))), END, 0)
         following: dict[int, dict[int, float]] = {}
         ending = {}
+        arriving = Counter(arc.target for arc in self._arcs)
         pending, pairs = [START], 0
         while pending:
             junction = pending.pop()
@@ -129,7 +134,7 @@ class _Compiler:
             pending += {self._arcs[arc].target for arc in following[junction]}
             if END in reached and junction != START:
                 ending[junction] = reached[END]
-            pairs += len(following[junction])
+            pairs += max(arriving[junction] * len(following[junction]), len(reached))
             if pairs > MAX_WORD_PAIRS:
                 raise self._error(self._public[0], f"more than {MAX_WORD_PAIRS} ways for one word to follow another")
         if not ending:
@@ -186,8 +191,6 @@ class _Compiler:
             del self._open_rules[key]
         elif key == "null":
             self._jumps[source].append((target, 0.0))
-        elif key != "void":
-            raise self._error(name, f"{name} is not defined")
 
     def _lay_words(self, token: Token, source: int, target: int) -> None:
         words = split_words(token)
@@ -238,7 +241,7 @@ class _Compiler:
         self._jumps[source].append((junction, log_probability))
         return junction
 
-    def _key(self, name: Token) -> str:
+    def _key(self, name: Any) -> str:
         return name[1:-1].lower().removeprefix(self._own_prefix)
 
     def _error(self, piece: Any, cause: str) -> InputError:

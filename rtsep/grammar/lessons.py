@@ -4,7 +4,7 @@ Only sums are stored, so lessons can be added together and serve any grammar. Th
 the units of `units.py` and the features of `cepstra.py`, are part of the voice file's format.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,15 +13,16 @@ from numpy.typing import NDArray
 
 from rtsep.arrays import Floats
 from rtsep.errors import InputError
-from rtsep.grammar.cepstra import FEATURES, MEL_BANDS
-from rtsep.grammar.lexicon import phone_classes
+from rtsep.grammar.cepstra import FEATURES
+from rtsep.grammar.lexicon import Grammar, phone_classes
+from rtsep.grammar.network import Network, build_network
 from rtsep.grammar.units import PAUSE, WORD, Units
 from rtsep.voices.voice import Voice
 
 # The recogniser's mixtures have one component for each of these ratios of speech to added noise.
 NOISE_RATIOS_DB = (np.inf, 18.0, 6.0, -6.0)
 _PREFIX = "grammar_"
-_SUMS = ("frames", "visits", "states", "cepstra", "envelopes")
+_SUMS = ("frames", "visits", "states", "cepstra")
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,11 +32,10 @@ class Lessons:
     visits: Floats  # (U,) runs of frames
     states: Floats  # (U, D) posteriors of the acoustic states of the voice's first band
     cepstra: Floats  # (U, components × 2 × FEATURES) moments
-    envelopes: Floats  # (U, 2 × MEL_BANDS) moments
 
     @classmethod
     def blank(cls, units: Units, acoustic_states: int) -> "Lessons":
-        shapes = (), (), (acoustic_states,), (len(NOISE_RATIOS_DB) * 2 * FEATURES,), (2 * MEL_BANDS,)
+        shapes = (), (), (acoustic_states,), (len(NOISE_RATIOS_DB) * 2 * FEATURES,)
         return cls(units, *(np.zeros((len(units), *shape), np.float32) for shape in shapes))
 
     def arrays(self) -> dict[str, NDArray[Any]]:
@@ -45,9 +45,10 @@ class Lessons:
     def averages(self, wanted: Units, sums: Floats) -> Floats:
         return wanted.averages(self.units, self.frames, sums)
 
-    def leaving(self, wanted: Units) -> Floats:
-        """(U,): the chance that each unit ends after a hop."""
-        return self.averages(wanted, self.visits)[:, 0].clip(0.1, 0.9)
+    def network(self, grammar: Grammar, units: Units, *, free_speech: bool = True) -> Network:
+        """The grammar's states, with the durations and the choice of pronunciations that were taught."""
+        leaving = self.averages(units, self.visits)[:, 0].clip(0.1, 0.9)
+        return build_network(grammar, units, leaving, self.spoken(), free_speech=free_speech)
 
     def spoken(self) -> dict[str, float]:
         """How often each entry was heard."""
@@ -58,13 +59,21 @@ def is_taught(voice: Voice) -> bool:
     return _PREFIX + "entries" in voice.lessons
 
 
+def require_taught(voices: Iterable[Voice]) -> list[Voice]:
+    """Those of `voices` that can be heard under a grammar."""
+    if taught := [voice for voice in voices if is_taught(voice)]:
+        return taught
+    raise InputError("a grammar needs a voice that was enrolled with --transcripts and --grammar, and none here was")
+
+
 def lessons_of(voice: Voice) -> Lessons:
     entries = [str(entry) for entry in voice.lessons[_PREFIX + "entries"].ravel()]
     phones = {phone for entry in entries for phone in entry.split()[1:]}
     if PAUSE in entries and phones <= phone_classes().keys():
         blank = Lessons.blank(Units(entries), len(voice.bands[0].means))
         sums = [voice.lessons.get(_PREFIX + name, np.empty(0)) for name in _SUMS]
-        if [array.shape for array in sums] == [getattr(blank, name).shape for name in _SUMS]:
+        fits = all(array.shape == getattr(blank, name).shape for name, array in zip(_SUMS, sums, strict=True))
+        if fits and all(array.dtype == np.float32 and np.isfinite(array).all() for array in sums):
             return Lessons(blank.units, *sums)
     raise InputError(f"the lessons of the voice {voice.name!r} are damaged; enrol it again")
 

@@ -37,6 +37,13 @@ class Network:
     targets: Indices
     costs: Floats  # negative log probabilities
 
+    def about_to_end(self, state: int) -> bool:
+        """Whether a sentence can be over two hops after `state`."""
+        return any(QUIET in self._successors(near) for near in self._successors(state) if near != FREE)
+
+    def _successors(self, state: int) -> Indices:
+        return self.targets[self.first_arcs[state] : self.first_arcs[state + 1]]
+
 
 def grammar_units(grammar: Grammar) -> Units:
     return Units([PAUSE, *(entry for entries in grammar.lexicon.values() for entry in entries)])

@@ -15,7 +15,7 @@ from rtsep.arrays import Floats, Indices
 from rtsep.grammar.network import IDLE, Network
 
 SETTLING_HOPS = 54
-SURVIVORS = 2000
+SURVIVORS = 1500
 BEAM = 45.0
 _MOST_ARCS = 30_000  # for each talker and hop; more than can leave any one state
 
@@ -106,10 +106,18 @@ class JointSearch:
         survivors: int = SURVIVORS,
         beam: float = BEAM,
     ) -> None:
-        self._networks, self._settling_hops, self._survivors, self._beam = networks, settling_hops, survivors, beam
+        self._networks = list(networks)
+        self._settling_hops, self._survivors, self._beam = settling_hops, survivors, beam
         idle = np.full(1, IDLE, np.int32)
         self.latest = Survivors((idle, idle), np.zeros(1, np.float32), np.zeros(1, np.int32))
         self._unsettled: deque[Survivors] = deque()
+
+    def restart(self, side: int, network: Network, below: float = np.inf) -> None:
+        """From the next frame on, talker 0 or 1 walks `network`; those of its states `below` a number become IDLE."""
+        self._networks[side] = network
+        states = list(self.latest.states)
+        states[side] = np.where(states[side] < below, np.int32(IDLE), states[side])
+        self.latest = self.latest._replace(states=(states[0], states[1]))
 
     def advance(self, scorer: Scorer) -> list[Settled]:
         """Takes one frame. Returns the frame that this settles, once there is one."""
@@ -119,7 +127,7 @@ class JointSearch:
         states_a, origins = states_a[halfway], origins[halfway]
         scores += scorer(a.units[states_a], b.units[states_b])
         scores -= scores.max()
-        kept = np.flatnonzero(scores >= -self._beam)
+        kept = np.flatnonzero(scores >= -self._beam).astype(np.int32)
         if len(kept) > self._survivors:
             kept = kept[np.argpartition(-scores[kept], self._survivors)[: self._survivors]]
         self.latest = Survivors((states_a[kept], states_b[kept]), scores[kept], origins[kept])

@@ -10,7 +10,7 @@ from scipy.special import softmax
 from rtsep.arrays import Complexes, Floats, Indices
 from rtsep.errors import InputError
 from rtsep.grammar.alignment import Spoken, align
-from rtsep.grammar.cepstra import envelopes, features
+from rtsep.grammar.cepstra import features
 from rtsep.grammar.gaussians import Gaussians, moments
 from rtsep.grammar.lessons import NOISE_RATIOS_DB, Lessons, combined, is_taught, lessons_of
 from rtsep.grammar.syllabus import Syllabus
@@ -32,7 +32,7 @@ def teach(voice: Voice, syllabus: Syllabus, read: Callable[[Path], Floats]) -> V
     rng = np.random.default_rng(0)
     # Reading twice keeps hours of spectra out of memory.
     for path, labels in zip(syllabus.sentences, align(spoken, syllabus.lexicon, units), strict=True):
-        _count(lessons, labels, _levelled(read(path)), acoustic_states, rng)
+        _count(lessons, labels, levelled_spectra(read(path)), acoustic_states, rng)
     earlier = [lessons_of(voice)] if is_taught(voice) else []
     return replace(voice, lessons={**voice.lessons, **combined([lessons, *earlier]).arrays()})
 
@@ -43,13 +43,14 @@ def unheard_words(voice: Voice, syllabus: Syllabus) -> tuple[str, ...]:
     return tuple(word for word in syllabus.grammar_words if word not in heard)
 
 
-def _levelled(samples: Floats) -> Complexes:
+def levelled_spectra(samples: Floats) -> Complexes:
+    """(T, SPECTRUM_BINS), at the level at which voices are stored."""
     spectra = spectrogram(samples)
     return spectra * np.float32(np.exp(-speech_level(power(spectra).sum(axis=1)) / 2))
 
 
 def _spoken(syllabus: Syllabus, path: Path, samples: Floats) -> Spoken:
-    sentence, spectra = syllabus.sentences[path], _levelled(samples)
+    sentence, spectra = syllabus.sentences[path], levelled_spectra(samples)
     place = f"{syllabus.transcripts}:{sentence.arcs[0].line}: {path}"
     phones = sum(unit_count(syllabus.lexicon[arc.word][0]) for arc in sentence.arcs) // STATES_PER_PHONE
     if not samples.any() or len(spectra) < 2 * phones:
@@ -71,7 +72,6 @@ def _count(
     lessons.visits[rows] += members @ (np.diff(labels, prepend=-1) != 0)
     lessons.states[rows] += members @ softmax(_STATE_SOFTNESS * acoustic_states.log_densities(normalised(powers, 0)), 1)
     lessons.cepstra[rows] += members @ np.hstack([moments(component) for component in noisy])
-    lessons.envelopes[rows] += members @ moments(envelopes(powers))
 
 
 def _speech_shaped_noise(spectra: Complexes, rng: np.random.Generator) -> Complexes:

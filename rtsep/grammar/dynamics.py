@@ -1,0 +1,164 @@
+"""Grammar dynamics (Iroquois §3.2, §3.4): a layer of grammar states above the acoustic states.
+
+With B = p(acoustic state | unit) and E the acoustic pairs' likelihoods, a pair of grammar states scores
+B_a · E · B_bᵀ. Beyond the paper, the recogniser's cepstral models add a vote for whichever talker dominates the frame,
+as they see the movement that a single spectrum hides.
+
+The paper alternates between the layers over a whole recording. Live, each frame makes one pass: the grammar layer
+steps, and its belief then weighs the states of the acoustic layer, which decides the masks.
+"""
+
+from collections import deque
+from dataclasses import dataclass
+
+import numpy as np
+
+from rtsep.arrays import Floats, Indices
+from rtsep.events import Transcript
+from rtsep.grammar.decoder import Decoder
+from rtsep.grammar.labelling import Labeller, SpeakerModels
+from rtsep.grammar.lessons import is_taught, lessons_of
+from rtsep.grammar.lexicon import Grammar
+from rtsep.grammar.network import Network, grammar_units, lone_state
+from rtsep.grammar.units import PAUSE
+from rtsep.separation.hmm import Hmm
+from rtsep.separation.search import Dynamics, Pairs
+from rtsep.voices.voice import STATES, Voice
+
+_SPECTRAL_WEIGHT = np.float32(0.7)
+_CEPSTRAL_WEIGHT = np.float32(0.7)
+_FREE_LEANING = 0.1  # more rejects more: of other speech first, then of commands
+_LEAST_LOG_LIKELIHOOD = np.float32(-30)
+_NEITHER_DOMINATES = np.float32(0.2)
+_ABSENT_IN_A_PAUSE = 0.5
+_PAUSES_IN_FREE_SPEECH = 0.2
+_UNEXPECTED_STATES = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class _Talker:
+    voice: Voice
+    prior: Floats  # (D + 1,)
+    network: Network
+    emissions: Floats  # (U + 1, D + 1): B, with a last row for free speech
+    labeller: Labeller | None
+    free_speech: Floats  # (D + 1,)
+
+    def expect_freely(self, states: Indices, likelihoods: Floats) -> None:
+        """Lets free speech lean towards the states that fit this frame. With a fixed row, any sentence that ran near
+        the sounds would beat it; this way a sentence must fit about as well as the best choice of sounds does."""
+        posterior = self.free_speech[states] * likelihoods
+        self.emissions[-1] = self.free_speech
+        self.emissions[-1, states] += _FREE_LEANING * posterior / posterior.sum()
+
+
+class GrammarLayer:
+    """Follows two talkers through a grammar. One who was never taught can only speak freely."""
+
+    def __init__(self, grammar: Grammar, lag_hops: int) -> None:
+        self._grammar, self._units, self._lag_hops = grammar, grammar_units(grammar), lag_hops
+        self._talkers: dict[int, _Talker] = {}
+        self._decoder = Decoder()
+        self._finals: list[Transcript] = []
+
+    def seat(self, voices: tuple[Voice, Voice], acoustic: Dynamics) -> Dynamics:
+        """Sets the talkers from the next frame on, and returns the dynamics for their first band."""
+        for side, voice in enumerate(voices):
+            seated = self._talkers[side].voice if side in self._talkers else None
+            if seated is None or seated.name != voice.name or seated.lessons is not voice.lessons:
+                self._talkers[side] = self._talker(voice)
+                self._decoder.seat(side, voice.name, self._talkers[side].network)
+        return _Alternation(self, acoustic, self._lag_hops)
+
+    def observe(self, observed: Floats, level_nats: float, start_sample: int) -> None:
+        """Comes before each frame's `advance`. `observed` (2, BINS) is the log spectrum less each talker's gain."""
+        labellers = [self._talkers[side].labeller for side in (0, 1)]
+        odds = {side: labeller.push(np.exp(observed[side])) for side, labeller in enumerate(labellers) if labeller}
+        # An untaught talker has no models, and borrows the other's odds for free speech.
+        self._odds = [odds.get(side, odds.get(1 - side, np.ones(1, np.float32))[-1:]) for side in (0, 1)]
+        self._start_sample = start_sample
+        self._decoder.follow_level(level_nats)
+
+    def step(self, states_a: Indices, states_b: Indices, log_likelihoods: Floats) -> tuple[Floats, Floats]:
+        """Returns what the grammar adds to the log-likelihood of each talker's candidate states."""
+        a, b = self._talkers[0], self._talkers[1]
+        likelihoods = np.exp(
+            np.maximum((log_likelihoods - log_likelihoods.max()) * _SPECTRAL_WEIGHT, _LEAST_LOG_LIKELIHOOD)
+        )
+        a.expect_freely(states_a, likelihoods @ b.prior[states_b])
+        b.expect_freely(states_b, a.prior[states_a] @ likelihoods)
+
+        def score(units_a: Indices, units_b: Indices) -> Floats:
+            rows_a, places_a = _rows_in_use(a.emissions, units_a, states_a)
+            rows_b, places_b = _rows_in_use(b.emissions, units_b, states_b)
+            spectral = np.linalg.multi_dot([rows_a, likelihoods, rows_b.T])[places_a, places_b]
+            cepstral = self._odds[0][units_a] + self._odds[1][units_b] + _NEITHER_DOMINATES
+            return np.log(spectral) + _CEPSTRAL_WEIGHT * np.log(cepstral)
+
+        self._finals += self._decoder.push(score, self._start_sample)
+        return self._belief(0)[states_a], self._belief(1)[states_b]
+
+    def finals(self) -> list[Transcript]:
+        """Those that have become ready since the last call."""
+        ready, self._finals = self._finals, []
+        return ready
+
+    def flush(self) -> list[Transcript]:
+        return self.finals() + self._decoder.flush()
+
+    def _belief(self, side: int) -> Floats:
+        """(D + 1,) log p(s | v) / p(s), averaged over the surviving grammar states."""
+        talker, latest = self._talkers[side], self._decoder.search.latest
+        shares = np.bincount(talker.network.units[latest.states[side]], latest.weights(), len(talker.emissions))
+        return np.log(shares.astype(np.float32) @ talker.emissions / talker.prior)
+
+    def _talker(self, voice: Voice) -> _Talker:
+        prior = Hmm.of(voice.bands[0]).prior
+        if not is_taught(voice):
+            return _Talker(voice, prior, lone_state(), prior[None].copy(), None, prior)
+        lessons = lessons_of(voice)
+        emissions = np.pad(lessons.averages(self._units, lessons.states), (0, 1))
+        pause = emissions[self._units.rows[PAUSE][0]]
+        pause *= 1 - _ABSENT_IN_A_PAUSE
+        pause[-1] = _ABSENT_IN_A_PAUSE
+        speech = np.append(np.delete(lessons.states, lessons.units.rows[PAUSE][0], axis=0).sum(axis=0), 0)
+        emissions[-1] = (1 - _PAUSES_IN_FREE_SPEECH) * speech / speech.sum() + _PAUSES_IN_FREE_SPEECH * pause
+        emissions += _UNEXPECTED_STATES * (prior - emissions)
+        labeller = Labeller(SpeakerModels(self._units, [lessons]))
+        return _Talker(
+            voice, prior, lessons.network(self._grammar, self._units), emissions, labeller, emissions[-1].copy()
+        )
+
+
+class _Alternation:
+    """The two layers as one `Dynamics`: p(s | s', v) ∝ p(s | s') p(s | v), the paper's naive-Bayes product."""
+
+    candidates = STATES + 1  # for the grammar, a talker who is drowned out could be in any quiet state
+
+    def __init__(self, grammar: GrammarLayer, acoustic: Dynamics, lag_hops: int) -> None:
+        self._grammar, self._acoustic = grammar, acoustic
+        self._shortlists: deque[tuple[Indices, Indices]] = deque(maxlen=lag_hops + 1)
+
+    def expected(self) -> tuple[Floats, Floats]:
+        self._expected = self._acoustic.expected()
+        return self._expected
+
+    def advance(self, states_a: Indices, states_b: Indices, log_likelihoods: Floats) -> Pairs:
+        belief_a, belief_b = self._grammar.step(states_a, states_b, log_likelihoods)
+        scores = log_likelihoods + belief_a[:, None] + belief_b
+        hopes = scores + np.log(self._expected[0][states_a])[:, None] + np.log(self._expected[1][states_b])
+        rows, columns = (self._shortlist(hopes.max(axis=axis)) for axis in (1, 0))
+        self._shortlists.append((rows, columns))
+        decided = self._acoustic.advance(states_a[rows], states_b[columns], scores[np.ix_(rows, columns)])
+        rows, columns = self._shortlists[0]
+        return Pairs(rows[decided.rows], columns[decided.columns], decided.weights)
+
+    def _shortlist(self, hopes: Floats) -> Indices:
+        return np.sort(np.argsort(-hopes)[: self._acoustic.candidates]).astype(np.int32)
+
+
+def _rows_in_use(emissions: Floats, units: Indices, states: Indices) -> tuple[Floats, np.ndarray]:
+    """The rows of `emissions` that `units` name, at the sorted columns `states`, and each unit's place among them."""
+    used = np.bincount(units, minlength=len(emissions)) > 0
+    rows = emissions[used]
+    return rows if len(states) == rows.shape[1] else rows[:, states], (np.cumsum(used) - 1).take(units)

@@ -1,0 +1,47 @@
+"""All that the engine asks of a grammar, whichever dynamics it separates with."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from rtsep.arrays import Floats
+from rtsep.events import Transcript
+from rtsep.grammar.dynamics import GrammarLayer
+from rtsep.grammar.lessons import require_taught
+from rtsep.grammar.lexicon import read_grammar
+from rtsep.grammar.recogniser import Recogniser
+from rtsep.separation.search import Dynamics
+from rtsep.separation.separator import Decision
+from rtsep.settings import Settings
+from rtsep.signal.room import Frame
+from rtsep.voices.voice import Voice
+
+
+class GrammarListener:
+    """With grammar dynamics the words come from the joint search; otherwise from the recogniser, after separation."""
+
+    def __init__(self, settings: Settings, voices: Sequence[Voice]) -> None:
+        assert settings.grammar is not None
+        grammar, taught = read_grammar(settings.grammar), require_taught(voices)
+        jointly = settings.dynamics == "grammar"
+        self._source = GrammarLayer(grammar, settings.lag_hops) if jointly else Recogniser(grammar, taught)
+
+    def seat(self, voices: tuple[Voice, Voice], acoustic: Dynamics) -> Dynamics:
+        """The dynamics for these talkers' first band."""
+        return self._source.seat(voices, acoustic) if isinstance(self._source, GrammarLayer) else acoustic
+
+    def observe(self, start_sample: int, frame: Frame, offsets: Floats) -> None:
+        """Comes before the separator takes the frame."""
+        if isinstance(self._source, GrammarLayer):
+            self._source.observe(frame.log_powers - offsets, frame.level_nats, start_sample)
+
+    def hear(self, start_sample: int, talkers: Sequence[str], decision: Decision, powers: Floats) -> list[Transcript]:
+        """Takes a decided frame, with the (2, BINS) powers of its streams."""
+        if isinstance(self._source, GrammarLayer):
+            return self._source.finals()
+        level_nats = decision.frame.level_nats
+        return self._source.push(talkers, powers / np.exp(decision.offsets + level_nats), level_nats, start_sample)
+
+    def flush(self) -> list[Transcript]:
+        """The sound has ended, or has a gap here."""
+        return self._source.flush()

@@ -1,0 +1,48 @@
+"""The SDL recogniser (Iroquois §5), on streams that were separated without the grammar's help."""
+
+import itertools
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from rtsep.arrays import Floats
+from rtsep.events import Transcript
+from rtsep.grammar.decoder import Decoder
+from rtsep.grammar.labelling import Labeller, SpeakerModels
+from rtsep.grammar.lessons import combined, lessons_of
+from rtsep.grammar.lexicon import Grammar
+from rtsep.grammar.network import grammar_units
+from rtsep.voices.voice import Voice
+
+
+class Recogniser:
+    """Labels each stream among all the `taught` voices. A stream under any other name is not transcribed."""
+
+    def __init__(self, grammar: Grammar, taught: Iterable[Voice]) -> None:
+        speakers = {voice.name: lessons_of(voice) for voice in taught}
+        self._taught, units = set(speakers), grammar_units(grammar)
+        self._models = SpeakerModels(units, list(speakers.values()))
+        self._network = combined(list(speakers.values())).network(grammar, units)
+        self._streams: dict[str, tuple[Labeller, Decoder]] = {}
+        self._utterances = itertools.count()
+
+    def push(self, talkers: Sequence[str], powers: Floats, level_nats: float, start_sample: int) -> list[Transcript]:
+        """Takes a frame of each stream: (streams, BINS) powers, each at its voice's level, and the mixture's level."""
+        gone = [talker for talker in self._streams if talker not in talkers]
+        finals = [final for talker in gone for final in self._streams.pop(talker)[1].flush()]
+        for talker, frame in zip(talkers, powers, strict=True):
+            if talker in self._taught:
+                finals += self._push(talker, frame, level_nats, start_sample)
+        return finals
+
+    def flush(self) -> list[Transcript]:
+        return [final for _, decoder in self._streams.values() for final in decoder.flush()]
+
+    def _push(self, talker: str, powers: Floats, level_nats: float, start_sample: int) -> list[Transcript]:
+        if talker not in self._streams:
+            self._streams[talker] = Labeller(self._models), Decoder(self._utterances)
+            self._streams[talker][1].seat(0, talker, self._network)
+        labeller, decoder = self._streams[talker]
+        decoder.follow_level(level_nats)
+        scores = np.log(labeller.push(powers))
+        return decoder.push(lambda units, _: scores[units], start_sample)
