@@ -8,7 +8,6 @@ from rtsep_clients import listening, wire
 from rtsep_clients.command import Parser
 from rtsep_clients.jitter import JitterBuffer
 from rtsep_clients.listening import ClientError
-from rtsep_clients.timeline import Timeline
 from rtsep_clients.virtual_microphone import virtual_microphone
 
 BLOCK_SAMPLES = 240
@@ -49,14 +48,14 @@ def build_parser() -> Parser:
 def play(options: argparse.Namespace) -> None:
     output = virtual_microphone(options.talkers[0]) if options.virtual_mic else loudspeaker(options.device)
     with listening.subscribe("audio", options) as subscriber, output as write:
-        notices, timeline, buffer = listening.Notices(subscriber, options.talkers), Timeline(), JitterBuffer()
+        notices, buffer = listening.Notices(subscriber, options.talkers), JitterBuffer()
         while not subscriber.ended:
             message = subscriber.receive(0)
             notices.update(message)
             if message is None:
                 write(buffer.take(BLOCK_SAMPLES))
             elif wire.family(message) == "audio":
-                buffer.put(timeline.place(message)["start"], message["pcm"])
+                buffer.put(message["start"], message["pcm"])
         # The silence after the last samples pushes them through the device's own buffer.
         write(buffer.take(len(buffer) + 4 * BLOCK_SAMPLES))
 

@@ -1,6 +1,8 @@
 """One clock for messages from successive runs of the daemon, each of which counts samples from zero."""
 
-from rtsep_clients.wire import RATE, Message
+from collections.abc import Container
+
+from rtsep_clients.wire import FIELDS, RATE, WORD_FIELDS, Message, family
 
 
 class Timeline:
@@ -17,11 +19,12 @@ class Timeline:
         offset_samples = max(0, started_ms - self._first_started_ms) * RATE // 1000
         if not offset_samples:
             return message
-        placed = _moved(message, offset_samples)
-        if "words" in message:
-            placed["words"] = [_moved(word, offset_samples) for word in message["words"]]
+        known = FIELDS.get(family(message), {})
+        placed = _moved(message, known, offset_samples)
+        if "words" in known:
+            placed["words"] = [_moved(word, WORD_FIELDS, offset_samples) for word in message["words"]]
         return placed
 
 
-def _moved(fields: Message, offset_samples: int) -> Message:
-    return fields | {name: fields[name] + offset_samples for name in ("start", "end") if name in fields}
+def _moved(fields: Message, known: Container[str], offset_samples: int) -> Message:
+    return fields | {name: fields[name] + offset_samples for name in ("start", "end") if name in known}

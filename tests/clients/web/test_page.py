@@ -128,7 +128,7 @@ def test_names_and_words_stay_text_and_fit_a_phone(page, web, publisher):
         expect(page.locator(shown)).to_contain_text(name)
         expect(page.locator(shown)).to_contain_text(words)
         expect(page.locator(shown).locator("img, i")).to_have_count(0)
-        for box in (element.bounding_box() for element in page.locator("a, button, meter, p:visible").all()):
+        for box in (element.bounding_box() for element in page.locator(":is(a, button, meter, p):visible").all()):
             assert box["x"] + box["width"] <= 340
 
 

@@ -29,6 +29,8 @@ export class Lane {
     this.button.setAttribute("aria-label", `Listen to ${talker}`);
     this.#meter.setAttribute("aria-label", `Level of ${talker}`);
     this.#captions.setAttribute("aria-label", `Captions of ${talker}`);
+    // Turning a phone, or another lane's arrival, must not look like scrolling back.
+    new ResizeObserver(() => this.#scrollToEnd()).observe(this.#captions);
   }
 
   get isEmpty() {
@@ -46,7 +48,7 @@ export class Lane {
     const wasAtEnd = captions.scrollHeight - captions.scrollTop - captions.clientHeight < NEAR_END_PIXELS;
     this.#partial?.remove();
     if (message.text) this.#add(message);
-    if (wasAtEnd) captions.scrollTop = captions.scrollHeight;
+    if (wasAtEnd) this.#scrollToEnd();
   }
 
   /** For when nothing more is coming. */
@@ -54,6 +56,10 @@ export class Lane {
     this.#partial?.remove();
     this.#meter.value = this.#meter.min;
     this.root.classList.remove("active");
+  }
+
+  #scrollToEnd() {
+    this.#captions.scrollTop = this.#captions.scrollHeight;
   }
 
   #add(message) {
