@@ -70,8 +70,8 @@ class Recogniser:
         return self._flushes_done < self._flushes_asked and not self._refusal
 
     def fault(self) -> str:
-        if not self._serving:
-            return self._refusal or ("the recogniser died and is being restarted" if self.deaths else "")
+        if self._loaded and not self._serving:
+            return self._refusal or "the recogniser died and is being restarted"
         with self._lock:
             behind = self._backlog_seconds() > _BEHIND_SECONDS
         return "the recogniser is behind, and will skip speech if it stays so: raise --partial-ms" if behind else ""

@@ -52,6 +52,7 @@ class Relay:
 
     def run(self, source: Source, voices: VoiceWatch) -> None:
         """Until the source ends, by EOFError, or a stop is requested."""
+        self._state = RUNNING
         while not self._stop.requested:
             if block := source.read():
                 self._state = RUNNING

@@ -1,0 +1,65 @@
+"""The daemon on a virtual microphone with the demo's two synthetic talkers, as benchmarks watch it from outside."""
+
+import gc
+import math
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from rtsep.arrays import Floats
+from rtsep.cli.passage import PASSAGE
+from rtsep.demo.script import SCRIPT, perform
+from rtsep.demo.synthesis import speak
+from rtsep.signal.framing import RATE
+from rtsep.voices.enrolment import enroll
+from rtsep.voices.store import save_voice
+from tests.daemon.running import Daemon
+from tests.virtual_microphone import VirtualMicrophone
+
+TALKERS = tuple(SCRIPT)
+_BOTH_TALKING = slice(7 * RATE, 17 * RATE)
+
+
+def talk(seconds: float) -> Floats:
+    """Both talkers at once, with hardly a pause."""
+    return np.resize(np.sum(list(perform().values()), axis=0)[_BOTH_TALKING], math.ceil(seconds * RATE))
+
+
+class Stage:
+    def __init__(self, folder: Path, air: VirtualMicrophone) -> None:
+        self.air = air
+        self._folder = folder
+
+    @contextmanager
+    def daemon(self, *flags: object) -> Iterator[Daemon]:
+        arguments = "--voices", self._folder, "--talkers", ",".join(TALKERS), *flags
+        endpoint = f"ipc://{self._folder}/socket"
+        with closing(Daemon(*arguments, endpoint=endpoint, environment=self.air.environment)) as daemon:
+            yield daemon
+
+    @contextmanager
+    def playing(self, samples: Floats) -> Iterator[None]:
+        with tempfile.NamedTemporaryFile(suffix=".wav") as sound:
+            soundfile.write(sound.name, samples, RATE)
+            with self.air.play(Path(sound.name)) as player:
+                try:
+                    yield
+                finally:
+                    player.kill()
+
+
+@contextmanager
+def set_stage() -> Iterator[Stage]:
+    """Enrols the talkers, and runs the daemon once so that every cache is warm."""
+    with tempfile.TemporaryDirectory() as folder, VirtualMicrophone() as air:
+        for name in TALKERS:
+            save_voice(enroll(name, speak(name, PASSAGE)), Path(folder))
+        stage = Stage(Path(folder), air)
+        with stage.daemon() as daemon:
+            daemon.until_state("running")
+        gc.freeze()  # a pause in this process would be charged to the daemon
+        yield stage

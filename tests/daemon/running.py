@@ -1,0 +1,99 @@
+"""A real rtsepd in a process of its own, with a real subscriber that keeps what it hears. bench/ uses it too."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+import numpy as np
+
+from rtsep.arrays import Floats
+from rtsep_clients import Subscriber
+from rtsep_clients.wire import Message
+
+PATIENCE_SECONDS = 240
+COMMAND = [sys.executable, "-m", "rtsep_daemons.main", "--config", os.devnull]
+
+
+class Daemon:
+    def __init__(
+        self,
+        *arguments: object,
+        endpoint: str,
+        environment: Mapping[str, str] | None = None,
+        stdin: int = subprocess.DEVNULL,
+    ) -> None:
+        self.endpoint = endpoint
+        self.messages: list[Message] = []
+        self.subscriber = Subscriber(endpoint=endpoint, once=True)
+        self._errors = tempfile.TemporaryFile("w+")  # noqa: SIM115
+        command = [*COMMAND, "--bind", endpoint, *map(str, arguments)]
+        self.process = subprocess.Popen(command, env=environment, stdin=stdin, stderr=self._errors, process_group=0)
+
+    def until(self, topic: str, condition: Callable[[Message], object] = bool) -> Message:
+        """The next message under `topic` that meets the condition."""
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while time.monotonic() < deadline:
+            if message := self.subscriber.receive(1):
+                message["arrived_ns"] = time.time_ns()
+                self.messages.append(message)
+                if message["topic"].startswith(topic) and condition(message):
+                    return message
+            elif self.process.poll() is not None:
+                break
+        raise AssertionError(f"nothing fitting came on {topic!r}; rtsepd said: {self.errors()}")
+
+    def until_state(self, state: str) -> Message:
+        return self.until("status/", lambda status: status["state"] == state)
+
+    def finish(self, number: int | None = None) -> Message:
+        """Sends a signal to the whole process group, if one is given, and waits for a clean exit."""
+        if number:
+            os.killpg(self.process.pid, number)
+        last = self.until_state("stopped")
+        assert self.process.wait(PATIENCE_SECONDS) == 0, self.errors()
+        assert "Traceback" not in self.errors()
+        return last
+
+    def on(self, topic: str) -> list[Message]:
+        return [message for message in self.messages if message["topic"].startswith(topic)]
+
+    def stream(self, talker: str) -> Floats:
+        """The talker's samples at their places, with silence where hops were lost."""
+        hops = self.on(f"audio/{talker}/")
+        samples = np.zeros(hops[-1]["start"] + len(hops[-1]["pcm"]) // 2, np.float32)
+        for hop in hops:
+            pcm = np.frombuffer(hop["pcm"], "<i2")
+            samples[hop["start"] : hop["start"] + len(pcm)] = pcm / 32768
+        return samples
+
+    def finals(self, talker: str) -> str:
+        return " ".join(message["text"] for message in self.on(f"text/{talker}/") if message["final"])
+
+    def errors(self) -> str:
+        self._errors.seek(0)
+        return self._errors.read()
+
+    def close(self) -> None:
+        self.process.kill()
+        self.process.wait()
+        self.subscriber.close()
+        self._errors.close()
+
+
+def children(pid: int) -> list[int]:
+    return [int(path.name) for path in Path("/proc").glob("[0-9]*") if f"\nPPid:\t{pid}\n" in process_status(path.name)]
+
+
+def is_alive(pid: int) -> bool:
+    return "\nState:\tZ" not in (process_status(pid) or "\nState:\tZ")
+
+
+def process_status(pid: int | str) -> str:
+    try:
+        return Path(f"/proc/{pid}/status").read_text()
+    except OSError:
+        return ""

@@ -1,0 +1,33 @@
+import shutil
+from contextlib import closing
+
+from rtsep_daemons import voice_watch
+from tests.clients.harness import wait_until
+
+
+def test_voices_that_come_change_break_and_go_are_followed(voices_dir, tmp_path, monkeypatch, caplog):
+    def put(name, source):
+        shutil.copy(source, tmp_path / "draft")
+        (tmp_path / "draft").replace(tmp_path / f"{name}.voice")
+
+    monkeypatch.setattr(voice_watch, "_PERIOD_SECONDS", 0.01)
+    put("ann", voices_dir / "low.voice")
+    with closing(voice_watch.VoiceWatch(tmp_path)) as watch:
+        ann = watch.folder["ann"]
+        watch.start()
+
+        put("bob", voices_dir / "mid.voice")
+        first = wait_until(watch.take)
+        assert list(first) == ["ann", "bob"] and first["ann"] is ann
+
+        put("bob", voices_dir / "high.voice")
+        second = wait_until(watch.take)
+        assert (second["bob"].bands[0].means != first["bob"].bands[0].means).any()
+
+        put("bob", __file__)
+        assert wait_until(watch.take)["bob"] is second["bob"]
+        assert "bob.voice" in caplog.text
+
+        (tmp_path / "ann.voice").unlink()
+        assert list(wait_until(watch.take)) == ["bob"]
+        assert watch.take() is None
