@@ -1,0 +1,66 @@
+import re
+from functools import partial
+
+import numpy as np
+import pytest
+import soundfile
+
+from bench import meetings, modes, quality, scenes
+from rtsep.signal.framing import RATE
+from tests.synthetic import speech
+
+
+def table(printed):
+    """Each row's figures, by the cells that precede them."""
+    rows = [[cell.strip() for cell in line.strip("|").split("|")] for line in printed.splitlines()[2:]]
+    is_figure = re.compile(r"-?\d+\.\d+").fullmatch
+    return {tuple(c for c in row if not is_figure(c)): [float(c) for c in row if is_figure(c)] for row in rows}
+
+
+@pytest.fixture
+def arguments(readers, small_librispeech, monkeypatch):
+    """One scene of 3 s."""
+    monkeypatch.setattr(scenes, "overlapped", partial(scenes.overlapped, seconds=3))
+    return [str(small_librispeech), "--talkers", "1", "3", "--scenes", "1", f"--voices={small_librispeech}-voices"]
+
+
+def test_the_engine_stands_between_the_mixture_and_the_ideal_mask(arguments, capsys):
+    assert quality.main([*arguments, "--suites", "overlap", "strangers", "solo"]) == 0
+    rows = table(capsys.readouterr().out)
+    mixture, plain, default, ideal = rows["overlap", "SI-SDRi (dB), mixed"]
+    assert mixture == 0 < min(plain, default) <= max(plain, default) < ideal
+    assert rows["strangers", "SI-SDRi (dB)"][3] > 10
+    assert rows["solo", "own stream, SI-SDR (dB)"][::3] == [40, 40]
+    assert rows["solo", "silent stream (dB)"][::3] == [0, -60]
+
+
+def test_every_mode_separates_and_has_a_cost(arguments, capsys):
+    assert modes.main(arguments) == 0
+    rows = table(capsys.readouterr().out)
+    assert len(rows) == 8
+    assert all(gain_db > 0 and 0 < p50_ms <= p99_ms for gain_db, p50_ms, p99_ms in rows.values())
+
+
+def test_who_spoke_when_errors_are_counted_for_each_talker_and_hop():
+    reference = np.array([[1, 1, 1, 0, 0, 1, 1], [0, 1, 0, 0, 0, 0, 1]], bool)
+    found = np.array([[1, 1, 0, 1, 1, 1, 0], [0, 0, 1, 1, 0, 1, 0]], bool)
+    assert list(meetings.errors(reference, found)) == [3, 4, 1]
+
+
+def test_only_short_pauses_are_bridged():
+    def activity(*runs):
+        return np.repeat(np.arange(len(runs)) % 2 == 0, runs)[None]
+
+    assert np.array_equal(meetings.bridged(activity(20, 30, 5, 40, 5)), activity(55, 40, 5))
+
+
+def test_on_a_meeting_the_engine_confuses_less_than_the_baseline(tmp_path, capsys):
+    turns = []
+    for seed, clip in enumerate(("monday", "friday")):
+        soundfile.write(tmp_path / f"{clip}.wav", np.r_[speech("low", 3, seed), speech("high", 2, seed)], RATE)
+        turns += [f"SPEAKER {clip} 1 0 3 <NA> <NA> ann <NA> <NA>\n", f"SPEAKER {clip} 1 3 2 <NA> <NA> bob <NA> <NA>\n"]
+    (tmp_path / "reference.rttm").write_text("".join(turns))
+    assert meetings.main([str(tmp_path)]) == 0
+    rows = table(capsys.readouterr().out)
+    assert rows["energy, one talker", "bridged"][2] == pytest.approx(40, abs=5)
+    assert rows["rtsep", "bridged"][2] < 15
