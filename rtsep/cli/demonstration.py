@@ -57,12 +57,15 @@ def show(out: Path, *, text: bool) -> None:
 def _play(draft: Path, streams: Streams, *, text: bool) -> list[wire.Message]:
     """Shows the transcripts as they come, and returns the finals."""
     finals = []
+    dropped: dict[str, int] = {}
 
     def recorded(messages: Iterable[wire.Message]) -> Iterator[wire.Message]:
         for message in messages:
             if wire.family(message) == "audio":
                 samples = np.frombuffer(message["pcm"], "<i2") / np.float32(FULL_SCALE)
                 streams.write(Audio(message["talker"], message["start"], samples, active=True))
+            elif wire.family(message) == "status":
+                dropped.update(message["dropped"])
             elif formats.is_spoken_final(message):
                 finals.append(message)
             yield message
@@ -70,6 +73,8 @@ def _play(draft: Path, streams: Streams, *, text: bool) -> list[wire.Message]:
     arguments = [f"--voices={draft}", f"--talkers={','.join(SCRIPT)}", f"--input={draft / f'{_MIXTURE}.wav'}"]
     with closing(daemon_messages(arguments if text else [*arguments, "--no-text"])) as messages:
         captions.show(recorded(messages))
+    if any(dropped.values()):
+        print("\nThe daemon fell behind and skipped sound, which spoils the result. `rtsep doctor` tests this CPU.")
     return finals
 
 
@@ -83,5 +88,5 @@ def _report(out: Path, parts: Mapping[str, Floats], mixture: Floats, finals: lis
             heard = " ".join(final["text"] for final in finals if final["talker"] == talker)
             line += f", with {wer_percent([said], [heard]):.0f}% word errors"
         print(f"{line}.")
-    print("Synthetic voices are easier than people in a room. `rtsep enroll NAME --mic` learns yours.")
+    print("These voices were synthetic. `rtsep enroll NAME --mic` learns yours.")
     print("Listen to", ", ".join(formats.printable(str(out / f"{name}.wav")) for name in (_MIXTURE, *SCRIPT)))

@@ -63,6 +63,6 @@ def _coloured(mixture: Floats, powers: Mapping[str, Floats], palette: Mapping[st
     hue = np.multiply.outer(unassigned / total, _UNASSIGNED_RGB)
     for talker, colour in palette.items():
         hue += np.multiply.outer(powers[talker] / total, colour)
-    decibels = 10 * np.log10(mixture / max(np.percentile(mixture, 99.5), 1e-6))
+    decibels = 10 * np.log10(mixture / max(float(np.percentile(mixture, 99.5)), 1e-6))
     ink = np.clip(1 + decibels / _RANGE_DB, 0, 1)[..., None]
     return np.clip(1 - ink * (1 - hue), 0, 1).astype(np.float32)

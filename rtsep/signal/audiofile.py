@@ -101,9 +101,12 @@ def _decoder(file: "_UnsizedWav", path: Path) -> soundfile.SoundFile:
     try:
         # Given a descriptor, libsndfile goes by the contents and never by the file's name.
         sound = _Sequential(os.dup(file.fileno()))
-        if sound.frames or sound.format not in ("WAV", "WAVEX") or not file.seekable():
+        if sound.frames or sound.format not in ("WAV", "WAVEX"):
             return sound
         sound.close()
+        if not file.seekable():  # the header has been read, and what follows it is samples
+            layout = sound.samplerate, sound.channels, sound.subtype, "LITTLE", "RAW"
+            return _Sequential(os.dup(file.fileno()), "r", *layout)
         file.hide_size()
         return _Sequential(file)
     except soundfile.LibsndfileError as error:
