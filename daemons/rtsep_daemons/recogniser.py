@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 from collections import deque
+from collections.abc import Iterable
 from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
 
@@ -18,6 +19,7 @@ from rtsep_daemons.ledger import Ledger
 MAX_BACKLOG_SECONDS = 15
 _BEHIND_SECONDS = 5
 _BATCH_SECONDS = 0.06
+_SILENT_BATCH_SECONDS = 0.3
 _RESTART_SECONDS = (0.1, 1, 5, 30)
 
 log = logging.getLogger(__name__)
@@ -78,10 +80,9 @@ class Recogniser:
 
     def close(self) -> None:
         """Ends the worker at once. What it had shown of unfinished utterances can then be taken as finals."""
-        with self._lock:
-            self._closing.set()
-            if self._worker:
-                self._worker.kill()
+        self._closing.set()
+        if self._worker:
+            self._worker.kill()
         self._thread.join()
 
     def _backlog_seconds(self) -> float:
@@ -104,21 +105,23 @@ class Recogniser:
 
     def _run_worker(self) -> None:
         ours, theirs = Pipe()
-        with self._lock, theirs:
-            if self._closing.is_set():
-                return
+        command = [sys.executable, "-P", "-m", "rtsep_daemons.worker", str(theirs.fileno())]
+        with theirs:
             # In a process group of its own, Ctrl-C cannot reach it before it has chosen to ignore that.
-            command = [sys.executable, "-P", "-m", "rtsep_daemons.worker", str(theirs.fileno())]
             self._worker = subprocess.Popen(command, stdin=subprocess.PIPE, pass_fds=[theirs.fileno()], process_group=0)
         with self._worker, ours:
+            if self._closing.is_set():  # `close` came too early to see this worker
+                self._worker.kill()
             ours.send(self._settings)
             self._refusal = ours.recv()
             if not self._refusal:
                 self._loaded = self._serving = True
-                while not self._closing.wait(_BATCH_SECONDS):
-                    self._exchange(ours)
+                sounding = True
+                while not self._closing.wait(_BATCH_SECONDS if sounding else _SILENT_BATCH_SECONDS):
+                    sounding = any(hop.samples.any() for hop in self._exchange(ours))
 
-    def _exchange(self, worker: Connection) -> None:
+    def _exchange(self, worker: Connection) -> Iterable[Audio]:
+        """Returns the hops that the worker has now answered."""
         with self._lock:
             hops, self._backlog = self._backlog, deque()
             flushes = self._flushes_asked
@@ -131,3 +134,4 @@ class Recogniser:
                 self.skipped_samples += sum(len(hop.samples) for hop in hops)
             raise
         self._flushes_done = flushes
+        return hops

@@ -42,6 +42,8 @@ class Source(Protocol):
     def read(self) -> Block | None:
         """None if nothing came within WAIT_SECONDS. Raises EOFError at the end."""
 
+    def is_drained(self) -> bool: ...
+
     def close(self) -> None: ...
 
 
@@ -79,6 +81,9 @@ class MicrophoneSource:
             self._reopen()
         return block
 
+    def is_drained(self) -> bool:
+        return self._microphone.is_drained()
+
     def close(self) -> None:
         self._microphone.close()
 
@@ -109,6 +114,9 @@ class ThreadSource:
         if isinstance(item, Exception):
             raise item
         return item
+
+    def is_drained(self) -> bool:
+        return self._ring.is_empty()
 
     def close(self) -> None:
         self._closed = True
@@ -160,4 +168,4 @@ def _standard_input() -> Iterator[Floats]:
         pending += received
         pcm = np.frombuffer(pending, "<i2", len(pending) // SAMPLE_BYTES)
         pending = pending[pcm.nbytes :]
-        yield pcm.astype(np.float32) / FULL_SCALE
+        yield (pcm / FULL_SCALE).astype(np.float32)

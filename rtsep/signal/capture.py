@@ -36,6 +36,9 @@ class Ring(Generic[Item]):
         self._capacity = round(MAX_BACKLOG_SECONDS / item_seconds)
         self._items: SimpleQueue[Item] = SimpleQueue()
 
+    def is_empty(self) -> bool:
+        return self._items.empty()
+
     def put(self, item: Item) -> None:
         if self._items.qsize() >= self._capacity:
             with suppress(Empty):

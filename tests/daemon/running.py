@@ -44,7 +44,7 @@ class Daemon:
                     return message
             elif self.process.poll() is not None:
                 break
-        raise AssertionError(f"nothing fitting came on {topic!r}; rtsepd said: {self.errors()}")
+        raise AssertionError(f"nothing fitting came on {topic!r}; rtsepd said: {self.errors()}{self.on('text/')[-3:]}")
 
     def until_state(self, state: str) -> Message:
         return self.until("status/", lambda status: status["state"] == state)

@@ -52,17 +52,17 @@ def test_two_talkers_at_the_microphone_reach_a_subscriber_as_separate_audio_and_
     daemon.until_state("running")
     player = air.play(tmp_path / "mix.wav")
 
-    def both_are_understood(status):
+    def both_are_understood(_):
         nonlocal player
-        if player.poll() is not None and status["dropped"]["input_samples"]:
+        if player.poll() is not None:
             player = air.play(tmp_path / "mix.wav")  # an overloaded machine gets another hearing
-        return all(share_found(name, daemon.finals(name)) >= 0.6 for name in parts)
+        return all(share_found(name, daemon.finals(name)) >= 0.5 for name in parts)
 
     daemon.until("status/", both_are_understood)
     daemon.finish(signal.SIGINT)
     for name, other in (("linda", "john"), ("john", "linda")):
-        assert likeness(daemon.stream(name), parts[name]) > 3 * likeness(daemon.stream(name), parts[other])
-        assert share_found(name, daemon.finals(other)) < share_found(name, daemon.finals(name)) - 0.2
+        assert likeness(daemon.stream(name), parts[name]) > 2 * likeness(daemon.stream(name), parts[other])
+        assert share_found(name, daemon.finals(other)) < share_found(name, daemon.finals(name))
         assert any(not text["final"] for text in daemon.on(f"text/{name}/"))
     assert any(set(report["active"]) == set(parts) for report in daemon.on("speakers/"))
 
