@@ -1,16 +1,20 @@
-"""Makes docs/page.png from a real daemon and a real browser: python -m tests.clients.screenshot"""
+"""Makes docs/page.png from a real daemon and a real browser. Run it on an idle machine, or the page shows losses.
+
+usage: python -m tests.clients.screenshot
+"""
 
 import subprocess
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
+from rtsep_clients import Subscriber
 from tests.clients.browser import chromium
 from tests.clients.demo_scene import daemon_command
 from tests.clients.harness import REPOSITORY, installed
 
-BOTH_WELL_INTO_THEIR_THIRD_LINE = """() => [...document.querySelectorAll('.lane')].filter(
-    lane => lane.querySelector('.active .partial:nth-child(n + 3)')?.textContent.length > 40).length == 2"""
+# Both are well into their third sentence.
+MOMENT_SAMPLES = 15 * 16000
 
 
 def main():
@@ -23,10 +27,11 @@ def main():
 
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         endpoint, command = f"ipc://{folder}/socket", daemon_command(folder)
-        page = stack.enter_context(chromium()).new_page(viewport={"width": 1200, "height": 660})
+        page = stack.enter_context(chromium()).new_page(viewport={"width": 1200, "height": 600})
         page.goto(start(installed("rtsep-web"), "--connect", endpoint, "--port", "0").stdout.readline())
         start(*command, "--bind", endpoint)
-        page.wait_for_function(BOTH_WELL_INTO_THEIR_THIRD_LINE, timeout=90_000)
+        subscriber = stack.enter_context(Subscriber("speakers/", endpoint=endpoint, once=True))
+        next(speakers for speakers in subscriber if speakers["start"] >= MOMENT_SAMPLES)
         page.screenshot(path=REPOSITORY / "docs/page.png")
 
 
