@@ -59,7 +59,7 @@ def plot(rows: Sequence[Row], path: Path) -> None:
     axes.plot(list(TARGET_P99_MS), list(TARGET_P99_MS.values()), "r_", markersize=18, label="p99 target")
     axes.set(xlabel="lag (15 ms hops)", ylabel="microphone to subscriber (ms)", xticks=lags, ylim=(0, None))
     axes.grid(alpha=0.3)
-    axes.legend(loc="lower right")
+    axes.legend(loc="upper left")
     path.parent.mkdir(parents=True, exist_ok=True)
     figure.savefig(path, dpi=120)
 

@@ -33,7 +33,7 @@ class Status:
         self._publisher = publisher
         self._heard: list[Floats] = []
         self._delays_ns: list[int] = []
-        self._input_hint = ""
+        self._hint = self._input_hint = ""
         self._lost_before = 0
         self._said: tuple[str, list[str]] = ("", [])
         self._due = 0.0
@@ -67,7 +67,8 @@ class Status:
             "hint": hint,
         }
         self._publisher.send(wire.topic("status"), fields)
-        if hint and now >= self._logged_at.get(hint, -np.inf) + _LOG_SECONDS:
+        changed, self._hint = hint != self._hint, hint
+        if hint and changed and now >= self._logged_at.get(hint, -np.inf) + _LOG_SECONDS:
             self._logged_at[hint] = now
             log.warning("%s", hint)
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
@@ -44,8 +44,13 @@ def chatter_hidden() -> Iterator[None]:
 
 def rescan() -> None:
     """PortAudio lists devices only when it starts, and sounddevice has no public way to start it again."""
-    portaudio()._terminate()
-    portaudio()._initialize()
+    sounddevice = portaudio()
+    with suppress(sounddevice.PortAudioError):  # the last start may have failed
+        sounddevice._terminate()
+    try:
+        sounddevice._initialize()
+    except sounddevice.PortAudioError as error:
+        raise InputError(f"PortAudio does not start: {error.args[0]}") from error
 
 
 def input_devices() -> list[Device]:

@@ -84,6 +84,15 @@ def test_a_killed_recogniser_is_replaced_and_a_signal_in_mid_sentence_still_brin
     assert not is_alive(worker)
 
 
+def test_a_dc_offset_gives_a_hint_and_no_words(start, pair, tmp_path):
+    soundfile.write(tmp_path / "cheap.wav", np.random.default_rng(0).normal(0.1, 1e-3, 3 * RATE), RATE)
+    daemon = start(*pair, "--input", tmp_path / "cheap.wav")
+    daemon.finish()
+    assert any("DC offset" in status["hint"] for status in daemon.on("status/"))
+    assert not daemon.finals("linda") and not daemon.finals("john")
+    assert np.isfinite([list(report["gain_db"].values()) for report in daemon.on("speakers/")]).all()
+
+
 def test_the_recogniser_does_not_outlive_a_killed_daemon(start, pair):
     daemon = start(*pair, "--input", "-", stdin=subprocess.PIPE)
     (worker,) = wait_until(lambda: children(daemon.process.pid))
