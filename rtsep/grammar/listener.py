@@ -28,7 +28,10 @@ class GrammarListener:
 
     def seat(self, voices: tuple[Voice, Voice], acoustic: Dynamics) -> Dynamics:
         """The dynamics for these talkers' first band."""
-        return self._source.seat(voices, acoustic) if isinstance(self._source, GrammarLayer) else acoustic
+        if isinstance(self._source, GrammarLayer):
+            return self._source.seat(voices, acoustic)
+        self._source.meet(voices)
+        return acoustic
 
     def observe(self, start_sample: int, frame: Frame, offsets: Floats) -> None:
         """Comes before the separator takes the frame."""

@@ -9,7 +9,7 @@ from rtsep.arrays import Floats
 from rtsep.events import Transcript
 from rtsep.grammar.decoder import Decoder
 from rtsep.grammar.labelling import Labeller, SpeakerModels
-from rtsep.grammar.lessons import combined, lessons_of
+from rtsep.grammar.lessons import combined, is_taught, lessons_of
 from rtsep.grammar.lexicon import Grammar
 from rtsep.grammar.network import grammar_units
 from rtsep.voices.voice import Voice
@@ -19,12 +19,19 @@ class Recogniser:
     """Labels each stream among all the `taught` voices. A stream under any other name is not transcribed."""
 
     def __init__(self, grammar: Grammar, taught: Iterable[Voice]) -> None:
-        speakers = {voice.name: lessons_of(voice) for voice in taught}
-        self._taught, units = set(speakers), grammar_units(grammar)
-        self._models = SpeakerModels(units, list(speakers.values()))
-        self._network = combined(list(speakers.values())).network(grammar, units)
+        self._grammar, self._units = grammar, grammar_units(grammar)
+        self._taught: dict[str, Voice] = {}
         self._streams: dict[str, tuple[Labeller, Decoder]] = {}
         self._utterances = itertools.count()
+        self.meet(taught)
+
+    def meet(self, voices: Iterable[Voice]) -> None:
+        """Takes in those of `voices` that are taught and new. A stream that is under way keeps its models."""
+        if new := {voice.name: voice for voice in voices if is_taught(voice) and voice.name not in self._taught}:
+            self._taught |= new
+            speakers = [lessons_of(voice) for voice in self._taught.values()]
+            self._models = SpeakerModels(self._units, speakers)
+            self._network = combined(speakers).network(self._grammar, self._units)
 
     def push(self, talkers: Sequence[str], powers: Floats, level_nats: float, start_sample: int) -> list[Transcript]:
         """Takes a frame of each stream: (streams, BINS) powers, each at its voice's level, and the mixture's level."""

@@ -20,6 +20,8 @@ from rtsep.signal.level import normalised, speech_level
 from rtsep.voices.voice import Voice
 
 MAX_RECORDING_SECONDS = 60
+MAX_TAUGHT_WORDS = 4_000
+_MOST_UNITS = 100_000  # more would not fit a voice file
 _STATE_SOFTNESS = np.float32(0.1)  # bins are far from independent
 
 
@@ -34,7 +36,10 @@ def teach(voice: Voice, syllabus: Syllabus, read: Callable[[Path], Floats]) -> V
     for path, labels in zip(syllabus.sentences, align(spoken, syllabus.lexicon, units), strict=True):
         _count(lessons, labels, levelled_spectra(read(path)), acoustic_states, rng)
     earlier = [lessons_of(voice)] if is_taught(voice) else []
-    return replace(voice, lessons={**voice.lessons, **combined([lessons, *earlier]).arrays()})
+    taught = combined([lessons, *earlier])
+    if len(taught.units.entries) > MAX_TAUGHT_WORDS or len(taught.units) > _MOST_UNITS:
+        raise InputError(f"{syllabus.transcripts}: a voice holds at most {MAX_TAUGHT_WORDS} words of ordinary length")
+    return replace(voice, lessons={**voice.lessons, **taught.arrays()})
 
 
 def unheard_words(voice: Voice, syllabus: Syllabus) -> tuple[str, ...]:
