@@ -1,43 +1,31 @@
 """The live engine: samples in, events out, and no I/O."""
 
-import math
 import unicodedata
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from rtsep.arrays import Complexes, Floats
 from rtsep.errors import InputError
-from rtsep.events import Audio, Event, Speakers
+from rtsep.events import Event
+from rtsep.outlet import Outlet, Waiting
+from rtsep.separation.refiner import Refiner
 from rtsep.separation.separator import Decision, Separator
-from rtsep.separation.streams import SILENCE, Streams
 from rtsep.settings import Settings
 from rtsep.signal.framing import HOP, LEAD_HOPS, WINDOW, Analyser, power
-from rtsep.signal.level import DB_PER_NAT, FULL_SCALE_NATS
-from rtsep.signal.room import Frame, Room
+from rtsep.signal.room import Room
 from rtsep.speakers.roster import Roster
+from rtsep.voices.adaptation import Adaptation
 from rtsep.voices.voice import OTHERS, Voice
 
 if TYPE_CHECKING:
     from rtsep.grammar.listener import GrammarListener
 
-_REPORT_HOPS = 10
 _LOUDEST_SAMPLE = 1e5
-# A talker is active with a tenth of a frame's power, unless that is 27 dB under the level of the speech.
-_ACTIVE_SHARE = 0.1
-_ACTIVE_OVER_LEVEL = 2e-3
-
-
-class _Waiting(NamedTuple):
-    """A frame inside the lag, with who was seated when it came."""
-
-    start_sample: int  # of the hop that it completes
-    frame: Frame
-    seated: tuple[str, str]
-    talkers: tuple[str, ...]
+_CONFIDENT_POSTERIOR = 0.8
 
 
 class Engine:
@@ -49,14 +37,17 @@ class Engine:
 
     def __init__(self, voices: Mapping[str, Voice], talkers: Sequence[str] = (), settings: Settings | None = None):
         self._settings = settings = settings or Settings()
-        self._analyser, self._room, self._streams = Analyser(), Room(), Streams()
-        self._roster = Roster(voices, _checked(talkers, voices))
+        self._analyser, self._room = Analyser(), Room()
+        self._roster = Roster(voices, _checked(talkers, voices), settings.plain)
         self._separator = Separator(settings)
+        self._refiner = Refiner() if settings.refined else None
+        self._outlet = Outlet(self._roster)
+        self._adaptations: dict[str, Adaptation] = {}
         self._listener = _listener(settings, voices, self._roster.named)
-        self._waiting: deque[_Waiting] = deque(maxlen=settings.lag_hops + 1)
-        self._active_hops: Counter[str] = Counter()
+        self._waiting: deque[Waiting] = deque()
         self._samples_in, self._next_start = 0, -LEAD_HOPS * HOP
-        self._flushed = False
+        self._quiet = self._flushed = False
+        self._seated: tuple[Voice, ...] = ()
         self._seat()
 
     @property
@@ -68,6 +59,11 @@ class Engine:
     def latency_samples(self) -> int:
         """How much input, from a hop's first sample on, that hop waits for."""
         return WINDOW + self._settings.lag_hops * HOP
+
+    @property
+    def resting(self) -> bool:
+        """Whether the room is silent, and its silence given out already: no hop can be due for a whole lag."""
+        return self._quiet and not self._waiting
 
     def push(self, samples: ArrayLike) -> list[Event]:
         """Takes any number of samples, with full scale at 1, and returns the events that became ready."""
@@ -86,13 +82,13 @@ class Engine:
         hops, rest = divmod(sample_count, HOP)
         self._samples_in += hops * HOP
         self._next_start += hops * HOP
-        return [*self.push(np.zeros(rest, np.float32)), *(self._listener.flush() if self._listener else ())]
+        return [*self.push(np.zeros(rest, np.float32)), *self._last_words()]
 
     def flush(self) -> list[Event]:
         """Ends the stream and returns the remaining events."""
         self._flushed = True
         events = self._run(np.zeros(self.latency_samples, np.float32))
-        return [*events, *(self._listener.flush() if self._listener else ())]
+        return [*events, *self._last_words()]
 
     def offer(self, voices: Mapping[str, Voice]) -> None:
         """Replaces the enrolled voices. A named talker who is missing from them keeps the voice they had."""
@@ -103,62 +99,66 @@ class Engine:
 
     def _step(self, spectrum: Complexes) -> Iterator[Event]:
         frame = self._room.observe(spectrum)
-        self._roster.push(frame)
-        if self._roster.voices != self._voices:
+        start_sample, self._next_start = self._next_start, self._next_start + HOP
+        self._quiet, decision = frame.quiet, None
+        if not frame.quiet:
+            self._roster.push(frame)
             self._seat()
-        if self._listener and not frame.quiet:
-            self._listener.observe(self._next_start, frame, self._separator.offsets(frame))
-        decision = None if frame.quiet else self._separator.push(frame)
-        self._waiting.append(_Waiting(self._next_start, frame, self._seated, self.talkers))
-        self._next_start += HOP
-        if len(self._waiting) <= self._settings.lag_hops:
-            return
-        due = self._waiting[0]
-        if decision and decision.frame is due.frame:
-            spectra = self._spectra(decision)
-            powers = power(spectra)
-            yield from self._publish(due, dict(zip(due.seated, spectra, strict=True)), _active(due, powers))
             if self._listener:
-                yield from self._listener.hear(due.start_sample, due.seated, decision, powers)
+                self._listener.observe(start_sample, frame, self._separator.offsets(frame))
+            decision = self._separator.push(frame)
+        self._waiting.append(Waiting(start_sample, frame, (self._seated[0].name, self._seated[1].name), self.talkers))
+
+        if decision and decision.frame is self._waiting[0].frame and len(self._waiting) > self._settings.lag_hops:
+            yield from self._separated(decision)
+        elif len(self._waiting) > self._settings.lag_hops:
+            yield from self._silence()
+        if all(waiting.frame.quiet for waiting in self._waiting):  # nothing to decide, so nothing to wait for
+            while self._waiting:
+                yield from self._silence()
+
+    def _separated(self, decision: Decision) -> Iterator[Event]:
+        if self._refiner:
+            spectra = self._refiner.push(decision, [waiting.frame.spectrum for waiting in self._waiting])
         else:
-            yield from self._publish(due, {}, set())
-            if self._listener:
-                yield from self._listener.flush()
+            spectra = np.pad(decision.masks, ((0, 0), (1, 1))) * decision.frame.spectrum
+        due, powers = self._waiting.popleft(), power(spectra)
+        active = due.active(powers)
+        yield from self._outlet.push(due, dict(zip(due.seated, spectra, strict=True)), active, self._samples_in)
+        if self._listener:
+            yield from self._listener.hear(due.start_sample, due.seated, decision, powers)
+        if self._settings.adapt:
+            self._adapt(due, decision, active)
+
+    def _silence(self) -> Iterator[Event]:
+        yield from self._outlet.push(self._waiting.popleft(), {}, set(), self._samples_in)
+        yield from self._last_words()
+
+    def _last_words(self) -> Sequence[Event]:
+        return self._listener.flush() if self._listener else ()
 
     def _seat(self) -> None:
-        self._voices = a, b = self._roster.voices
-        self._seated = a.name, b.name
-        self._separator.seat(self._voices, self._roster.gains, self._listener.seat if self._listener else None)
+        first, second = self._roster.seats
+        voices = self._adapted(first.voice), self._adapted(second.voice)
+        if voices != self._seated:
+            self._seated = voices
+            self._separator.seat(voices, (first.gain, second.gain), self._listener.seat if self._listener else None)
 
-    def _spectra(self, decision: Decision) -> Complexes:
-        return np.pad(decision.masks, ((0, 0), (1, 1))) * decision.frame.spectrum
+    def _adapted(self, stored: Voice) -> Voice:
+        if not self._settings.adapt or stored.name == OTHERS:
+            return stored
+        if stored.name not in self._adaptations or self._adaptations[stored.name].stored is not stored:
+            self._adaptations[stored.name] = Adaptation(stored)
+        return self._adaptations[stored.name].voice
 
-    def _publish(self, due: _Waiting, spectra: Mapping[str, Complexes], active: set[str]) -> Iterator[Event]:
-        hops = list(self._streams.push({name: spectra.get(name, SILENCE) for name in due.talkers}))
-        if not 0 <= due.start_sample < self._samples_in:
-            return
-        for name, samples in hops:
-            yield Audio(name, due.start_sample, samples[: self._samples_in - due.start_sample], name in active)
-        self._active_hops.update(active)
-        if due.start_sample // HOP % _REPORT_HOPS == 0:
-            yield self._speakers(due)
-
-    def _speakers(self, due: _Waiting) -> Speakers:
-        active = tuple(name for name in due.talkers if self._active_hops[name] > 2)
-        self._active_hops.clear()
-        gain_db = {
-            name: DB_PER_NAT * (gain.nats(due.frame.level_nats) - FULL_SCALE_NATS)
-            for name, gain in zip(self._seated, self._roster.gains, strict=True)
-            if name in self.talkers
-        }
-        return Speakers(due.start_sample, self._roster.posterior(), active, gain_db)
-
-
-def _active(due: _Waiting, powers: Floats) -> set[str]:
-    if not due.frame.sounding:
-        return set()
-    least = max(_ACTIVE_SHARE * due.frame.powers.sum(), _ACTIVE_OVER_LEVEL * math.exp(due.frame.level_nats))
-    return {name for name, own in zip(due.seated, powers.sum(axis=1), strict=True) if own > least}
+    def _adapt(self, due: Waiting, decision: Decision, active: set[str]) -> None:
+        posterior = self._roster.posterior()
+        for name, offsets in zip(due.seated, decision.offsets, strict=True):
+            if adaptation := self._adaptations.get(name):
+                if active <= {name} and posterior.get(name, 0) > _CONFIDENT_POSTERIOR:
+                    adaptation.push(decision.frame.log_powers - offsets)
+                else:
+                    adaptation.interrupt()
 
 
 def _checked(talkers: Sequence[str], voices: Mapping[str, Voice]) -> tuple[str, ...]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from rtsep.voices.archive import write_voice
 from rtsep.voices.enrolment import speech_frames
+from rtsep.voices.signature import fit_signature
 from rtsep.voices.store import BACKGROUND_PATH
 from rtsep.voices.training import fit_band
 from rtsep.voices.voice import BAND_WIDTHS, OTHERS, Voice
@@ -20,7 +21,7 @@ def main() -> None:
     frames = np.concatenate([own for own, _ in readers])
     bands = tuple(fit_band(np.ascontiguousarray(frames[:, :width]), None) for width in BAND_WIDTHS)
     with BACKGROUND_PATH.open("wb") as file:
-        write_voice(Voice(OTHERS, sum(seconds for _, seconds in readers), bands), file)
+        write_voice(Voice(OTHERS, sum(seconds for _, seconds in readers), bands, fit_signature(frames)), file)
 
 
 if __name__ == "__main__":

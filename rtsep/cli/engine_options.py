@@ -39,7 +39,8 @@ def add_engine_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def build_engine(options: argparse.Namespace) -> "Engine":
+def build_engine(options: argparse.Namespace, voices: VoiceFolder | None = None) -> "Engine":
+    """`voices` spares a caller who has opened the folder already from loading it twice."""
     settings = Settings(
         lag_hops=options.lag,
         dynamics=options.dynamics,
@@ -48,7 +49,7 @@ def build_engine(options: argparse.Namespace) -> "Engine":
         grammar=options.grammar,
         adapt=options.adapt,
     )
-    voices = VoiceFolder(options.voices)
+    voices = VoiceFolder(options.voices) if voices is None else voices
     for name in options.talkers:
         if name != OTHERS:
             voices.require(name)

@@ -1,10 +1,12 @@
 """A voice's band, laid out for the kernels."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from rtsep.arrays import Floats
+from rtsep.separation.quantisation import Quantised, quantise
 from rtsep.voices.voice import Band
 
 _ABSENT_MEAN = -30.0
@@ -38,3 +40,7 @@ class Hmm:
             prior=np.append(shares * (1 - absent), absent).astype(np.float32),
             transitions=transitions.astype(np.float32),
         )
+
+    @cached_property
+    def quantised(self) -> Quantised:
+        return quantise(self.means, self.scales**-2, self.prior)

@@ -11,7 +11,6 @@ import math
 
 import numpy as np
 from numba import float32, int32, njit, types, void
-from numba.extending import intrinsic
 
 from rtsep.arrays import Floats, Indices
 
@@ -34,14 +33,9 @@ def _polynomials() -> tuple[tuple[np.float32, ...], ...]:
 _LOG_CDF, _RATIO_ROOT = _polynomials()
 
 
-@intrinsic
-def _bits(context, value):  # type: ignore[no-untyped-def]
-    return int32(float32), lambda context, builder, _, given: builder.bitcast(given[0], context.get_value_type(int32))
-
-
-@intrinsic
-def _from_bits(context, bits):  # type: ignore[no-untyped-def]
-    return float32(int32), lambda context, builder, _, given: builder.bitcast(given[0], context.get_value_type(float32))
+@njit(inline="always")
+def _bits(value: np.float32) -> np.int32:
+    return np.float32(value).view(np.int32)
 
 
 @njit(inline="always")
@@ -126,7 +120,7 @@ def score_pairs(log_cdfs_a: Floats, ratios_a: Floats, log_cdfs_b: Floats, ratios
                 second = (a4 + b[f + 4, c]) * (a5 + b[f + 5, c]) * (a6 + b[f + 6, c]) * (a7 + b[f + 7, c])
                 bits = _bits(first * second * mantissas[c])
                 exponents[c] += np.int32(bits >> 23)
-                mantissas[c] = _from_bits(np.int32(bits & 0x007FFFFF | 0x3F800000))
+                mantissas[c] = np.int32(bits & 0x007FFFFF | 0x3F800000).view(np.float32)
         for c in range(count_b):
             u = (mantissas[c] - np.float32(1)) / (mantissas[c] + np.float32(1))
             log = u * (np.float32(2) + u * u * (np.float32(2 / 3) + u * u * np.float32(0.44)))

@@ -1,14 +1,9 @@
 """Turns each talker's spectra back into sound, and keeps streams whole as talkers come and go."""
 
-from collections.abc import Iterator, Mapping
-
-import numpy as np
+from collections.abc import Mapping
 
 from rtsep.arrays import Complexes, Floats
-from rtsep.signal.framing import LEAD_HOPS, SPECTRUM_BINS, Synthesiser
-
-SILENCE = np.zeros(SPECTRUM_BINS, np.complex64)
-SILENCE.flags.writeable = False
+from rtsep.signal.framing import LEAD_HOPS, Synthesiser
 
 
 class Streams:
@@ -18,13 +13,15 @@ class Streams:
         self._synthesisers: dict[str, Synthesiser] = {}
         self._hops_left: dict[str, int] = {}
 
-    def push(self, spectra: Mapping[str, Complexes]) -> Iterator[tuple[str, Floats]]:
+    def push(self, spectra: Mapping[str, Complexes | None]) -> dict[str, Floats]:
+        """Each stream's next hop. None stands for silence."""
         for name in spectra:
             if name not in self._synthesisers:
                 self._synthesisers[name] = Synthesiser()
             self._hops_left[name] = LEAD_HOPS + 1
-        for name, synthesiser in list(self._synthesisers.items()):
-            yield name, synthesiser.push(spectra.get(name, SILENCE))
+        hops = {name: synthesiser.push(spectra.get(name)) for name, synthesiser in self._synthesisers.items()}
+        for name in hops:
             self._hops_left[name] -= 1
             if not self._hops_left[name]:
                 del self._synthesisers[name], self._hops_left[name]
+        return hops

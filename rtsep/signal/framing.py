@@ -21,11 +21,6 @@ _OVERLAP_POWER = np.bincount(np.arange(WINDOW) % HOP, _ANALYSIS**2)
 _SYNTHESIS = (_ANALYSIS / _OVERLAP_POWER[np.arange(WINDOW) % HOP]).astype(np.float32)
 
 
-def windows() -> tuple[Floats, Floats]:
-    """The analysis and synthesis windows."""
-    return _ANALYSIS.copy(), _SYNTHESIS.copy()
-
-
 def power(spectra: Complexes) -> Floats:
     """(..., SPECTRUM_BINS) → (..., BINS), never zero."""
     kept = spectra[..., 1:-1]
@@ -66,9 +61,10 @@ class Synthesiser:
     def __init__(self) -> None:
         self._sum = np.zeros(WINDOW, np.float32)
 
-    def push(self, spectrum: Complexes) -> Floats:
-        """(SPECTRUM_BINS,) → (HOP,)."""
-        self._sum += np.fft.irfft(spectrum, WINDOW) * _SYNTHESIS
+    def push(self, spectrum: Complexes | None) -> Floats:
+        """(SPECTRUM_BINS,), or None for silence → (HOP,)."""
+        if spectrum is not None:
+            self._sum += np.fft.irfft(spectrum, WINDOW) * _SYNTHESIS
         hop = self._sum[:HOP].copy()
         self._sum[:-HOP] = self._sum[HOP:]
         self._sum[-HOP:] = 0

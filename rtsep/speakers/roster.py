@@ -1,39 +1,119 @@
-"""Decides who sits in the separator's two seats."""
+"""Decides who sits in the separator's two seats, and whose streams are published."""
 
+import copy
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
+from rtsep.arrays import Floats
 from rtsep.separation.gains import Gain
 from rtsep.signal.room import Frame
 from rtsep.speakers import sdl
+from rtsep.speakers.pairings import PARTNERS, Pairings
+from rtsep.speakers.votes import Votes
 from rtsep.voices.store import background_voice
-from rtsep.voices.training import log_densities
 from rtsep.voices.voice import OTHERS, Voice
+
+_REVIEW_FRAMES = 3
+_REPORTED = 12
+P = dict(pw=0.2, least=0.06, rel=0.2, margin=1.3)
+# Each frame in which a talker is present earns them this many frames of the other's speech without losing their seat.
+_CREDIT_EARNED, _MOST_CREDIT = 8, 2000
+
+
+@dataclass
+class Seat:
+    voice: Voice
+    gain: Gain = field(default_factory=Gain)
+    credit: int = 0  # frames of speech for which they may still go unheard; with none, the stream is not published
 
 
 class Roster:
-    def __init__(self, voices: Mapping[str, Voice], talkers: Sequence[str]) -> None:
-        self.named = tuple(talkers)
-        self.gains = (Gain(), Gain())
+    """With `named` talkers the seats are fixed. Without, it keeps looking among all the voices."""
+
+    def __init__(self, voices: Mapping[str, Voice], named: Sequence[str], plain: bool) -> None:
+        self.named = tuple(named)
+        self._votes, self._pairings = Votes(plain), Pairings()
+        self._frames = 0
+        first, second = (
+            *(voices[name] if name != OTHERS else background_voice() for name in named),
+            *[background_voice()] * 2,
+        )[:2]
+        self.seats = [Seat(first), Seat(second)]
         self.offer(voices)
-        self._posterior = np.full(2, 0.5, np.float32)
+
+    @property
+    def talkers(self) -> tuple[str, ...]:
+        return self.named or tuple(seat.voice.name for seat in self.seats if seat.credit)
 
     def offer(self, voices: Mapping[str, Voice]) -> None:
-        self.talkers = self.named or tuple(voices)[:2]
-        a, b = (background_voice() if name == OTHERS else voices[name] for name in (*self.talkers, OTHERS)[:2])
-        self.voices = (a, b)
+        for seat in self.seats:
+            if seat.voice.name in voices:
+                seat.voice = voices[seat.voice.name]
+            elif not self.named and seat.voice.name != OTHERS:
+                seat.voice, seat.credit = background_voice(), 0
+        self._votes.offer([seat.voice for seat in self.seats] if self.named else [*voices.values(), background_voice()])
+        if not self.named:
+            self._fill_vacancies()
 
     def push(self, frame: Frame) -> None:
-        if frame.sounding:
-            scores = np.array(
-                [
-                    log_densities(frame.log_powers[None, :32], v.bands[2].means, v.bands[2].variances).max()
-                    for v in self.voices
-                ]
-            )
-            odds = np.exp(scores - scores.max())
-            self._posterior = sdl.smoothed(self._posterior, odds / odds.sum())
+        if not self._votes.push(frame) or self.named:
+            return
+        self._frames += 1
+        if self._frames % _REVIEW_FRAMES == 0:
+            leader, *partners = (self._votes.voices[number] for number in self._shortlist())
+            if len(partners) > 1:
+                self._pairings.push(frame, leader, partners)
+            self._review()
 
     def posterior(self) -> dict[str, float]:
-        return {voice.name: float(p) for voice, p in zip(self.voices, self._posterior, strict=True)}
+        """Equation 10 for each stream on its own, or the louder talker would erase the other."""
+        standing = self._standing() + np.float32(1e-6)
+        leader = standing.argmax()
+        rest = np.where(np.arange(len(standing)) == leader, np.float32(0), standing)
+        posterior = standing[leader] * sdl.sharpened(standing) + rest.max() * sdl.sharpened(rest)
+        posterior /= posterior.sum()
+        return {
+            self._votes.voices[number].name: float(posterior[number]) for number in np.argsort(-posterior)[:_REPORTED]
+        }
+
+    def _shortlist(self) -> np.ndarray:
+        return np.argsort(-self._votes.shares, kind="stable")[: PARTNERS + 1]
+
+    def _standing(self) -> Floats:
+        """The votes, with those of the possible partners shared out anew by how well each pairs with the leader."""
+        standing, partners = self._votes.shares.copy(), self._shortlist()[1:]
+        advantages = np.array([self._pairings.advantage_nats(self._votes.voices[number]) for number in partners])
+        if len(partners) > 1:
+            weights = standing[partners] * np.exp(P["pw"] * (advantages - advantages.max()))
+            standing[partners] = np.minimum(
+                weights * standing[partners].sum() / (weights.sum() + 1e-12), standing.max() * 0.99
+            )
+        return standing
+
+    def _review(self) -> None:
+        standing = dict(zip(self._votes.voices, self._standing().tolist(), strict=True))
+        best = sorted(standing, key=standing.__getitem__, reverse=True)[:2]
+        present = [voice for voice in best if standing[voice] > max(P["least"], P["rel"] * standing[best[0]])]
+        for voice in present:
+            seat = next((seat for seat in self.seats if seat.voice is voice), None)
+            if not seat:
+                seat = min(self.seats, key=lambda seat: (seat.voice in present, seat.credit > 0, standing[seat.voice]))
+                if seat.credit and standing[voice] < P["margin"] * standing[seat.voice]:
+                    continue
+                seat.voice, seat.gain, seat.credit = voice, copy.deepcopy(self._pairings.gain(voice)), 0
+            seat.credit = min(seat.credit + (_CREDIT_EARNED + 1) * _REVIEW_FRAMES, _MOST_CREDIT)
+        for seat in self.seats:
+            seat.credit = max(seat.credit - _REVIEW_FRAMES, 0)
+        self._fill_vacancies()
+
+    def _fill_vacancies(self) -> None:
+        """An empty seat goes to `others`, unless so few are enrolled that it is plain who will speak next."""
+        expected = self._votes.voices if len(self._votes.voices) <= 3 else [background_voice()]
+        for seat, other in zip(self.seats, self.seats[::-1], strict=True):
+            if not seat.credit:
+                voice = next((voice for voice in expected if voice is not other.voice), None)
+                voice = voice or background_voice()
+                if voice is not seat.voice:
+                    seat.voice, seat.gain = voice, Gain()

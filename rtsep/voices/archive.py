@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from rtsep.arrays import Floats
 from rtsep.errors import InputError
-from rtsep.voices.voice import BAND_WIDTHS, STATES, Band, Voice
+from rtsep.voices.voice import BAND_WIDTHS, SIGNATURE_COMPONENTS, SIGNATURE_FEATURES, STATES, Band, Signature, Voice
 
 FORMAT_VERSION = 1
 MAX_UNPACKED_BYTES = 256_000_000
@@ -20,6 +20,7 @@ def write_voice(voice: Voice, file: IO[bytes]) -> None:
     arrays: dict[str, Any] = {"format_version": FORMAT_VERSION, "speech_seconds": voice.speech_seconds}
     for number, band in enumerate(voice.bands):
         arrays |= {f"band{number}/{part}": array for part, array in vars(band).items()}
+    arrays |= {f"signature/{part}": array for part, array in vars(voice.signature).items()}
     arrays |= {_LESSON + key: array for key, array in voice.lessons.items()}
     np.savez_compressed(file, allow_pickle=False, **arrays)
 
@@ -34,7 +35,7 @@ def read_voice(path: Path, name: str) -> Voice:
                 raise InputError(f"{path}: voice format {version} needs a newer rtsep")
             bands = tuple(_band(arrays, f"band{number}/", width) for number, width in enumerate(BAND_WIDTHS))
             lessons = {key.removeprefix(_LESSON): arrays[key] for key in arrays if key.startswith(_LESSON)}
-            return Voice(name, float(arrays["speech_seconds"]), bands, lessons)
+            return Voice(name, float(arrays["speech_seconds"]), bands, _signature(arrays), lessons)
     except InputError:
         raise
     except FileNotFoundError as error:
@@ -44,15 +45,27 @@ def read_voice(path: Path, name: str) -> Voice:
 
 
 def _band(arrays: Any, prefix: str, width: int) -> Band:
-    def part(name: str, least: float, *shape: int) -> NDArray[np.float32]:
-        array = np.ascontiguousarray(arrays[prefix + name], np.float32)
-        if array.shape != shape or not ((array >= least) & (array < 1e12)).all():
-            raise ValueError(f"{prefix}{name} is out of shape or range")
-        return array
-
     return Band(
-        means=part("means", -100, STATES, width),
-        variances=part("variances", 0.01, STATES, width),
-        frames=part("frames", 0.01, STATES),
-        successions=part("successions", 0, STATES, STATES),
+        means=_checked(arrays, prefix + "means", -100, STATES, width),
+        variances=_checked(arrays, prefix + "variances", 0.01, STATES, width),
+        frames=_checked(arrays, prefix + "frames", 0.01, STATES),
+        successions=_checked(arrays, prefix + "successions", 0, STATES, STATES),
     )
+
+
+def _signature(arrays: Any) -> Signature:
+    components, features = SIGNATURE_COMPONENTS, SIGNATURE_FEATURES
+    signature = Signature(
+        frames=_checked(arrays, "signature/frames", 0.01, components),
+        means=_checked(arrays, "signature/means", -1e3, components, features),
+        covariances=_checked(arrays, "signature/covariances", -1e6, components, features, features),
+    )
+    np.linalg.cholesky(signature.covariances)  # raises a ValueError unless they are covariances
+    return signature
+
+
+def _checked(arrays: Any, key: str, least: float, *shape: int) -> Floats:
+    array = np.ascontiguousarray(arrays[key], np.float32)
+    if array.shape != shape or not ((array >= least) & (array < 1e12)).all():
+        raise ValueError(f"{key} is out of shape or range")
+    return array

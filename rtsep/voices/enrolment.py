@@ -1,14 +1,16 @@
 """Learns a voice from recordings of one person."""
 
-from collections.abc import Callable, Iterable
+import math
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 from scipy import ndimage
 
 from rtsep.arrays import Floats
 from rtsep.errors import InputError
-from rtsep.signal.framing import HOPS_PER_SECOND, POWER_FLOOR, RATE, power, spectrogram
+from rtsep.signal.framing import BINS, HOPS_PER_SECOND, POWER_FLOOR, RATE, WINDOW, power, spectrogram
 from rtsep.signal.level import normalised, speech_level
+from rtsep.voices.signature import fit_signature
 from rtsep.voices.store import background_voice, check_name
 from rtsep.voices.training import extend_band, fit_band
 from rtsep.voices.voice import Voice
@@ -45,26 +47,36 @@ def enroll(
         if progress:
             progress(len(bands) / len(background_voice().bands))
     if base:
-        return Voice(name, base.speech_seconds + seconds, tuple(bands), base.lessons)
-    return Voice(name, seconds, tuple(bands))
+        return Voice(
+            name, base.speech_seconds + seconds, tuple(bands), fit_signature(frames, base.signature), base.lessons
+        )
+    return Voice(name, seconds, tuple(bands), fit_signature(frames))
 
 
 def speech_frames(recordings: Iterable[Floats]) -> tuple[Floats, float]:
     """(T, BINS) level-normalised log spectra with long silences left out, and how many seconds of them are speech."""
-    kept, speech_hops, samples = [], 0, 0
-    for recording in recordings:
-        samples += len(recording)
-        if samples > MAX_ENROLMENT_SECONDS * RATE:
-            raise InputError(f"more than {MAX_ENROLMENT_SECONDS / 60:.0f} minutes of audio, the most for one enrolment")
-        if np.ndim(recording) != 1 or not np.isfinite(recording).all():
-            raise InputError("a recording must be one channel of finite samples")
-        powers = power(spectrogram(recording))
-        loudness = powers[:, 2:].sum(axis=1)  # clear of hum and DC
-        sounding = loudness[loudness > 2 * POWER_FLOOR * powers.shape[1]]
+    kept, speech_hops = [np.empty((0, BINS), np.float32)], 0
+    for piece in _pieces(recordings):
+        powers = power(spectrogram(piece - piece.mean()))
+        loudness = powers[:, 2:].sum(axis=1)  # clear of mains hum
+        sounding = loudness[loudness > 2 * POWER_FLOOR * BINS]
         if not len(sounding):
             continue
         level = speech_level(powers.sum(axis=1))
         speech = loudness > max(_OVER_FLOOR * np.percentile(sounding, 10), _UNDER_LEVEL * np.exp(level))
-        speech_hops += ndimage.maximum_filter1d(speech, _SPEECH_PAUSE_HOPS).sum()
+        speech_hops += int(ndimage.maximum_filter1d(speech, _SPEECH_PAUSE_HOPS).sum())
         kept.append(normalised(powers[ndimage.maximum_filter1d(speech, _KEPT_PAUSE_HOPS)], level))
-    return np.concatenate(kept) if kept else np.empty((0, 0), np.float32), float(speech_hops / HOPS_PER_SECOND)
+    return np.concatenate(kept), speech_hops / HOPS_PER_SECOND
+
+
+def _pieces(recordings: Iterable[Floats]) -> Iterator[Floats]:
+    """At most a minute each, so that a long recording's level may drift and its spectrogram stays small."""
+    samples = 0
+    for recording in map(np.asarray, recordings):
+        if recording.ndim != 1 or not np.isfinite(recording).all():
+            raise InputError("each recording must be one channel of finite samples")
+        samples += len(recording)
+        if samples > MAX_ENROLMENT_SECONDS * RATE:
+            raise InputError(f"more than {MAX_ENROLMENT_SECONDS / 60:.0f} minutes of audio, the most for one enrolment")
+        if len(recording) >= WINDOW:
+            yield from np.array_split(recording, math.ceil(len(recording) / (60 * RATE)))

@@ -38,12 +38,12 @@ def fit_band(frames: Floats, background: Band | None) -> Band:
         prior = Band(means, spherical, start.frames + _BACKGROUND_FRAMES, start.successions)
     else:
         prior = _borrowed(background, means)
-    return _refined(prior, frames, means, spherical)
+    return _refined(prior, frames, means, spherical, _ITERATIONS)
 
 
-def extend_band(band: Band, frames: Floats) -> Band:
+def extend_band(band: Band, frames: Floats, iterations: int = _ITERATIONS) -> Band:
     """`band` after more frames. Its states keep their numbers."""
-    return _refined(band, frames, band.means, band.variances)
+    return _refined(band, frames, band.means, band.variances, iterations)
 
 
 def _borrowed(background: Band, means: Floats) -> Band:
@@ -55,8 +55,8 @@ def _borrowed(background: Band, means: Floats) -> Band:
     return Band(background.means[alike], background.variances[alike], frames, successions)
 
 
-def _refined(prior: Band, frames: Floats, means: Floats, variances: Floats) -> Band:
-    for _ in range(_ITERATIONS):
+def _refined(prior: Band, frames: Floats, means: Floats, variances: Floats, iterations: int) -> Band:
+    for _ in range(iterations):
         band = _updated(prior, frames, best_states(frames, means, variances))
         means, variances = band.means, band.variances
     return band

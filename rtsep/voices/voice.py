@@ -12,6 +12,7 @@ from rtsep.signal.framing import BINS
 STATES = 256
 # Every band starts at the lowest bin. Narrow ones need not fix pitch and vowel together, so they fit new speech better.
 BAND_WIDTHS = (BINS, 80, 32)
+SIGNATURE_COMPONENTS, SIGNATURE_FEATURES = 16, 48
 OTHERS = "others"  # the built-in voice that stands for anyone not enrolled
 
 
@@ -30,10 +31,20 @@ class Band:
 
 
 @dataclass(frozen=True, eq=False)
+class Signature:
+    """Full-covariance Gaussians over cepstra, which tell this voice from others."""
+
+    frames: Floats  # (components,)
+    means: Floats  # (components, features)
+    covariances: Floats  # (components, features, features)
+
+
+@dataclass(frozen=True, eq=False)
 class Voice:
     """One person's voice. `bands[0]` spans the whole spectrum; `lessons` holds what transcripts taught."""
 
     name: str
     speech_seconds: float
     bands: tuple[Band, ...] = field(repr=False)
+    signature: Signature = field(repr=False)
     lessons: Mapping[str, NDArray[Any]] = field(default_factory=dict, repr=False)

@@ -1,0 +1,71 @@
+"""Learns a voice's signature: a small full-covariance mixture over cepstra, which says who is speaking.
+
+The separation states are poor at that: they spend themselves on pitch, and their bins are taken as independent.
+"""
+
+import numpy as np
+
+from rtsep.arrays import Floats
+from rtsep.signal.framing import BINS, RATE, WINDOW
+from rtsep.voices.voice import SIGNATURE_COMPONENTS, SIGNATURE_FEATURES, Signature
+
+DELTA_HOPS = 2
+SPEECH_OVER_LEVEL = 4e-3  # quieter frames say more about the room than the talker
+_FILTERS, _CEPSTRA = 80, 32
+_WARP_HZ = 6000  # far gentler than the mel scale: voices differ most in the high formants
+_ITERATIONS = 5
+_POOLED_FRAMES = 60
+
+
+def _filterbank() -> Floats:
+    warped = np.log1p(np.arange(1, BINS + 1) * RATE / WINDOW / _WARP_HZ)
+    edges = np.linspace(warped[1], warped[-8], _FILTERS + 2)
+    triangles = np.array([np.interp(warped, edges[n : n + 3], [0, 1, 0]) for n in range(_FILTERS)], np.float32)
+    return (triangles / triangles.sum(axis=1, keepdims=True)).T.copy()
+
+
+_FILTERBANK = _filterbank()
+# Without the zeroth cepstrum, gain does not matter.
+_COSINES = np.cos(np.outer(np.arange(_FILTERS) + 0.5, np.arange(1, _CEPSTRA + 1)) * np.pi / _FILTERS).astype(np.float32)
+
+
+def cepstra(log_powers: Floats) -> Floats:
+    """(..., BINS) → (..., 32)."""
+    return np.log(np.exp(log_powers) @ _FILTERBANK) @ _COSINES * (2 / _FILTERS) ** 0.5
+
+
+def features(now: Floats, earlier: Floats) -> Floats:
+    """Cepstra, and how the first of them have changed since `DELTA_HOPS` ago."""
+    return np.concatenate([now, (now - earlier)[..., : SIGNATURE_FEATURES - _CEPSTRA]], axis=-1)
+
+
+def fit_signature(frames: Floats, base: Signature | None = None) -> Signature:
+    """A signature for (T, BINS) level-normalised log spectra, or `base` extended by them."""
+    all_cepstra = cepstra(frames)
+    points = features(all_cepstra[DELTA_HOPS:], all_cepstra[:-DELTA_HOPS])
+    points = points[np.exp(frames[DELTA_HOPS:]).sum(axis=1) > SPEECH_OVER_LEVEL].astype(np.float64)
+    prior = base or _clustered(points)
+    nearest = _nearest(points, prior.means)
+    counts, means, covariances = [], [], []
+    for number, (seen, mean, covariance) in enumerate(zip(prior.frames, prior.means, prior.covariances, strict=True)):
+        offsets = points[nearest == number] - mean
+        count = seen + len(offsets)
+        shift = offsets.sum(axis=0) / count
+        counts.append(count)
+        means.append(mean + shift)
+        covariances.append((seen * covariance + offsets.T @ offsets) / count - np.outer(shift, shift))
+    return Signature(*(np.array(part, np.float32) for part in (counts, means, covariances)))
+
+
+def _clustered(points: np.ndarray) -> Signature:
+    """k-means, with one covariance pooled over the clusters, as the prior of each cluster's own."""
+    means = points[np.random.default_rng(0).choice(len(points), SIGNATURE_COMPONENTS)]
+    for _ in range(_ITERATIONS):
+        members = _nearest(points, means) == np.arange(SIGNATURE_COMPONENTS)[:, None]
+        means = (members @ points + means) / (members.sum(axis=1, keepdims=True) + 1)
+    pooled = np.cov((points - means[_nearest(points, means)]).T) + 1e-2 * np.eye(SIGNATURE_FEATURES)
+    return Signature(np.full(len(means), _POOLED_FRAMES, np.float32), means, np.tile(pooled, (len(means), 1, 1)))
+
+
+def _nearest(points: np.ndarray, means: np.ndarray) -> np.ndarray:
+    return (points @ means.T - 0.5 * np.square(means).sum(axis=1)).argmax(axis=1)

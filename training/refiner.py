@@ -1,0 +1,126 @@
+"""Trains the refiner on scenes from training/mixtures.py and writes it into the package."""
+
+import argparse
+import copy
+import functools
+import time
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from rtsep.separation.refiner import WEIGHTS_PATH
+from training.batches import Scene, Stretch, side_by_side, stretches
+from training.network import Network, State, empty_state
+
+_SCENES, _HOPS = 20, 48
+_MATRIX_RATE, _OTHER_RATE = 4e-3, 2e-3
+_WARM_UP_STEPS = 40
+_ERROR_FLOOR = 5e-4  # of the mixture's energy: past 33 dB nothing more is asked
+_COMPRESSED_WEIGHT = 100.0
+_REPORT_SECONDS = 300
+
+
+class Loss:
+    """The error's energy against what each scene has shown so far, as SDR over a whole scene would weigh it; and the
+    error in compressed magnitudes, since a recogniser also hears the quiet bins."""
+
+    def __init__(self) -> None:
+        self._usual = torch.zeros(_SCENES, 2)
+
+    def __call__(self, estimates: Tensor, batch: Stretch, opening: Tensor) -> Tensor:
+        errors = ((estimates - batch.targets).square().sum(dim=(3, 4)) * batch.scales[..., 0, 0] ** 2).mean(dim=0)
+        kept = 0.8 * ~opening[:, None]
+        self._usual = kept * self._usual + (1 - kept) * errors.detach()
+        floor = _ERROR_FLOOR * batch.scales[-1, :, 0, 0] ** 2
+        energy = (errors / (0.75 * self._usual + 0.25 * errors.detach() + floor)).mean()
+        compressed = (_compressed(estimates) - _compressed(batch.targets)).square().mean()
+        return energy + _COMPRESSED_WEIGHT * compressed
+
+
+def _compressed(spectra: Tensor) -> Tensor:
+    return ((spectra[..., 0, :].square() + spectra[..., 1, :].square() + 1e-8).log() * 0.15).exp()
+
+
+def optimisers(network: Network) -> list[torch.optim.Optimizer]:
+    """Muon for the inner matrices: with so few steps it learns much faster than Adam alone."""
+    inner = {
+        name: p for name, p in network.named_parameters() if p.ndim == 2 and "_out" not in name and name != "places"
+    }
+    others = [p for name, p in network.named_parameters() if name not in inner]
+    return [
+        torch.optim.Muon(inner.values(), _MATRIX_RATE, weight_decay=0.05, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.AdamW(others, _OTHER_RATE, betas=(0.9, 0.98), weight_decay=0),
+    ]
+
+
+def carried(state: State, opening: Tensor) -> State:
+    return [(part.detach().float().view(_SCENES, -1) * ~opening[:, None]).view_as(part) for part in state]
+
+
+@torch.no_grad()
+def mean_gain_db(network: Network, scenes: list[Scene]) -> float:
+    """SDR gained over the mixture, in the spectral domain, by the talkers who are not alone."""
+    gains = []
+    for first in range(0, len(scenes), 6):
+        batch = side_by_side([scene.stretch(0, scene.hops) for scene in scenes[first : first + 6]])
+        estimates = network(*batch[:4], *empty_state(batch.scales.shape[1]))[0]
+        before, after = (
+            ((guess - batch.targets) * batch.scales).square().sum(dim=(0, 3, 4))
+            for guess in (batch.spectra[:, :, 1:2], estimates)
+        )
+        both = batch.targets.square().sum(dim=(0, 3, 4)).amin(dim=1) > 0
+        gains += (10 * (before / after)[both].log10()).flatten().tolist()
+    return float(np.mean(gains))
+
+
+def export(network: Network, example: Stretch, path: Path) -> None:
+    one_frame = (*(part[:1, None] for part in example[:4]), *empty_state(1))
+    names = ["spectra", "masks", "expected", "noise", *(f"state{n}" for n in range(len(one_frame) - 4))]
+    torch.onnx.export(network, one_frame, path, input_names=names, dynamo=False)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("scenes", type=Path, help="training scenes")
+    parser.add_argument("development", type=Path, help="scenes of the held-out readers")
+    parser.add_argument("--minutes", type=float, default=90, help="how long to train")
+    parser.add_argument("--checkpoint", type=Path, required=True, help="kept up to date; training goes on from it")
+    parser.add_argument("--out", type=Path, default=WEIGHTS_PATH)
+    options = parser.parse_args()
+
+    torch.manual_seed(0)
+    torch.set_flush_denormal(True)
+    network, loss, state = Network(), Loss(), empty_state(_SCENES)
+    if options.checkpoint.exists():
+        network.load_state_dict(torch.load(options.checkpoint))
+    average = copy.deepcopy(network).eval()
+    steppers, development = optimisers(network), [Scene(path) for path in options.development.glob("*.npz")]
+    load = functools.cache(Scene)
+    feeds = [stretches(options.scenes, load, _HOPS, rng) for rng in np.random.default_rng().spawn(_SCENES)]
+    started = reported = time.monotonic()
+    for step, drawn in enumerate(zip(*feeds, strict=True), start=1):
+        done = (time.monotonic() - started) / (60 * options.minutes)
+        batch, opening = side_by_side([each for each, _ in drawn]), torch.tensor([opens for _, opens in drawn])
+        estimates, *state = network(*batch[:4], *carried(state, opening))
+        network.zero_grad()
+        loss(estimates, batch, opening).backward()
+        torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+        for stepper in steppers:
+            pace = min(step / _WARM_UP_STEPS, 1, max(1.5 * (1 - done), 0.01))
+            stepper.param_groups[0]["lr"] = stepper.defaults["lr"] * pace
+            stepper.step()
+        for mean, weights in zip(average.parameters(), network.parameters(), strict=True):
+            mean.data.lerp_(weights.data, max(10 / (step + 10), 0.004))
+        if done >= 1 or time.monotonic() - reported > _REPORT_SECONDS:
+            print(f"step {step}: {mean_gain_db(average, development):.2f} dB on held-out readers", flush=True)
+            torch.save(average.state_dict(), options.checkpoint)
+            export(average, development[0].stretch(0, 1), options.out)
+            reported = time.monotonic()
+        if done >= 1:
+            return
+
+
+if __name__ == "__main__":
+    main()
