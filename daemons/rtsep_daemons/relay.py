@@ -9,11 +9,11 @@ from rtsep.errors import InputError
 from rtsep.events import Audio, Event, Transcript
 from rtsep.messages import audio_fields, event_fields
 from rtsep.signal.capture import Block
-from rtsep.signal.framing import RATE
+from rtsep.signal.framing import RATE, WINDOW
 from rtsep_clients.wire import STOPPED
 from rtsep_daemons.publisher import Publisher
 from rtsep_daemons.recogniser import Recogniser
-from rtsep_daemons.sources import Source
+from rtsep_daemons.sources import WAIT_SECONDS, Source
 from rtsep_daemons.status import NO_MICROPHONE, RUNNING, STARTING, Status
 from rtsep_daemons.stopping import Stop
 from rtsep_daemons.timeline import Timeline
@@ -43,6 +43,8 @@ class Relay:
         self._timeline = Timeline()
         self._next_sample = 0
         self._state = STARTING
+        # A resting engine has given out its silence a whole lag early. Waking up costs more than the work does.
+        self._rest_seconds = min((engine.latency_samples - WINDOW) / RATE, WAIT_SECONDS)
 
     def wait_until_ready(self) -> None:
         self._report()
@@ -64,6 +66,8 @@ class Relay:
             self._take_voices(voices)
             self._publish_transcripts()
             self._report(source.fault)
+            if block and self._engine.resting and source.is_drained():
+                time.sleep(self._rest_seconds)
 
     def finish(self) -> None:
         """Publishes the last hops, the last words, and then that the daemon has stopped."""
