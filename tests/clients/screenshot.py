@@ -14,7 +14,7 @@ from tests.clients.demo_scene import daemon_command
 from tests.clients.harness import REPOSITORY, installed
 
 # Both are well into their third sentence.
-MOMENT_SAMPLES = 15 * 16000
+MOMENT_SAMPLES = 14 * 16000
 
 
 def main():
