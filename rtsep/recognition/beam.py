@@ -9,7 +9,7 @@ from rtsep.recognition import beam_kernel
 from rtsep.recognition.alphabet import Alphabet
 from rtsep.recognition.ngrams import SENTENCE_START, NgramModel, spelling_hashes, table
 
-WIDTH = 32
+WIDTH = 16
 
 
 class Guide:

@@ -48,8 +48,8 @@ Hashes = NDArray[np.uint64]
 
 _HOT_PREFIXES, _HOT_WORDS, _FIRST_MODEL = range(3)
 # A token this far under a frame's best, or a beam this far under the best beam, is dropped.
-_TOKEN_MARGIN = 12.0
-_BEAM_MARGIN = 18.0
+_TOKEN_MARGIN = 8.0
+_BEAM_MARGIN = 12.0
 # A word that a model does not know is <unk>, and then has to be spelled.
 _UNKNOWN_LETTER_LOG_PROB = -2.5
 # A hot word counts as at least this common, and gains for each letter: short ones are the easiest to hear by mistake.
@@ -64,17 +64,22 @@ def fold(hashed: Any, item: Any) -> Any:
     return mixed ^ (mixed >> np.uint64(32))
 
 
-@numba.njit(nogil=True, cache=True)
+# Without the check for division by zero, which cannot happen, callers need not count references to their arrays.
+@numba.njit(nogil=True, cache=True, error_model="numpy")
 def _find(entries: Records, bounds: Indices, table: int, key: np.uint64) -> int:
-    """The index of `key` in `entries`, or −1."""
+    """The index of `key` in `entries`, or −1. Hashes are evenly spread, so interpolating takes about five probes."""
     low, high = int(bounds[table]), int(bounds[table + 1])
+    low_key, high_key = 0.0, 2.0**64
     while low < high:
-        middle = (low + high) // 2
-        if entries[middle]["key"] < key:
-            low = middle + 1
+        probe = min(low + int((high - low) * (float(key) - low_key) / (high_key - low_key + 1)), high - 1)
+        found = entries[probe]["key"]
+        if found == key:
+            return probe
+        if found < key:
+            low, low_key = probe + 1, float(found)
         else:
-            high = middle
-    return low if low < bounds[table + 1] and entries[low]["key"] == key else -1
+            high, high_key = probe, float(found)
+    return -1
 
 
 @numba.njit(nogil=True, cache=True)
@@ -99,7 +104,7 @@ def _ngram_log_prob(entries: Records, bounds: Indices, table: int, beam: Any, un
 @numba.njit(nogil=True, cache=True)
 def _word_score(entries: Records, bounds: Indices, unknowns: Floats, beam: Any, finished: bool, rules: Any) -> float:
     """What the beam's last word adds. The models are averaged; an unfinished word is its commonest completion."""
-    log_prob = -math.inf if len(unknowns) else 0.0
+    log_prob = 0.0
     for model, unknown in enumerate(unknowns):
         prefixes = _FIRST_MODEL + 2 * model
         if finished:
@@ -109,7 +114,9 @@ def _word_score(entries: Records, bounds: Indices, unknowns: Floats, beam: Any, 
             found = _find(entries, bounds, prefixes, beam["word"])
             if found >= 0:
                 own = max(own, entries[found]["log_prob"])
-        log_prob = np.logaddexp(log_prob, own - math.log(len(unknowns)))
+        log_prob = np.logaddexp(log_prob, own) if model else own
+    if len(unknowns) > 1:
+        log_prob -= math.log(len(unknowns))
     bonus = rules["word_bonus"]
     if _find(entries, bounds, _HOT_WORDS if finished else _HOT_PREFIXES, beam["word"]) >= 0:
         log_prob = max(log_prob, _HOT_LOG_PROB)
@@ -136,8 +143,15 @@ def _extend(
 
 
 @numba.njit(nogil=True, cache=True)
-def _score(beam: Any) -> float:
-    return np.logaddexp(beam["in_blank"], beam["in_token"]) + beam["finished_score"] + beam["unfinished_score"]
+def _language_score(beam: Any) -> float:
+    return beam["finished_score"] + beam["unfinished_score"]
+
+
+@numba.njit(nogil=True, cache=True)
+def _acoustic_score(beam: Any) -> float:
+    if beam["in_blank"] == -math.inf:  # as for every new prefix; this saves a logarithm
+        return beam["in_token"]
+    return np.logaddexp(beam["in_blank"], beam["in_token"])
 
 
 @numba.njit(nogil=True, cache=True)
@@ -155,7 +169,7 @@ def _keep_best(candidates: Records, origins: Indices, beams: Records, trail: Ind
     Of candidates that differ only in words that the models have forgotten, only the best goes on: the others would
     trail it to the end, crowding out real alternatives.
     """
-    ranked = [(-_score(candidate), index) for index, candidate in enumerate(candidates)]
+    ranked = [(-_acoustic_score(each) - _language_score(each), index) for index, each in enumerate(candidates)]
     heapq.heapify(ranked)
     highest_cost = ranked[0][0] + _BEAM_MARGIN
     futures = np.empty(rules["width"], np.uint64)
@@ -198,10 +212,10 @@ def advance(
     for parent in range(count):  # assigning a slice takes seconds to compile
         beams[parent] = start[parent]
     for frame, heard in enumerate(log_probs):
-        best = -math.inf
+        best, worst = -math.inf, math.inf
         for parent in range(count):
             beam = beams[parent]
-            prefixes[parent], totals[parent] = beam["prefix"], np.logaddexp(beam["in_blank"], beam["in_token"])
+            prefixes[parent], totals[parent] = beam["prefix"], _acoustic_score(beam)
             candidates[parent] = beam
             stayed = candidates[parent]
             stayed["in_blank"] = totals[parent] + heard[blank]
@@ -209,7 +223,10 @@ def advance(
             repeating = totals[parent] if beam["token"] == separator else beam["in_token"]
             stayed["in_token"] = repeating + heard[beam["token"]]
             origins[parent, 0], origins[parent, 1] = parent, STAYED
-            best = max(best, _score(stayed))
+            score = max(stayed["in_blank"], stayed["in_token"]) + _language_score(stayed)
+            best, worst = max(best, score), min(worst, score)
+        # With no place free, a new prefix has to beat an old one.
+        floor = max(best - _BEAM_MARGIN, worst if count == width else -math.inf)
         filled = count
         faintest = heard.max() - _TOKEN_MARGIN
         for token in range(len(codes)):
@@ -224,13 +241,15 @@ def advance(
                 same = _index(prefixes, count, prefix)
                 if same >= 0:
                     candidates[same]["in_token"] = np.logaddexp(candidates[same]["in_token"], log_prob)
-                elif log_prob + beam["finished_score"] + beam["unfinished_score"] > best - _BEAM_MARGIN:
+                elif log_prob + _language_score(beam) > floor:
                     candidates[filled] = beam
                     longer = candidates[filled]
                     longer["prefix"], longer["in_blank"], longer["in_token"] = prefix, -math.inf, log_prob
                     _extend(longer, token, codes, entries, bounds, unknowns, rules)
-                    origins[filled, 0], origins[filled, 1] = parent, token
-                    best = max(best, _score(longer))
-                    filled += 1
+                    score = log_prob + _language_score(longer)
+                    if score > floor:
+                        origins[filled, 0], origins[filled, 1] = parent, token
+                        floor = max(floor, score - _BEAM_MARGIN)
+                        filled += 1
         count = _keep_best(candidates[:filled], origins, beams, trail[frame], rules)
     return beams[:count], trail

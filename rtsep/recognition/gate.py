@@ -9,10 +9,10 @@ from rtsep.events import Audio
 from rtsep.signal.framing import HOP, RATE
 
 # An active hop is speech if it makes this many among the last few, so that stray ones start and prolong nothing.
-_SPEECH_HOPS, _AMONG_HOPS = 8, 16
+_SPEECH_HOPS, _AMONG_HOPS = 6, 16
 # Activity misses the soft edges of words.
 _PRE_ROLL_HOPS = _AMONG_HOPS + 12
-HANGOVER_SAMPLES = RATE // 4
+HANGOVER_SAMPLES = RATE * 3 // 10
 
 
 class Stretch:

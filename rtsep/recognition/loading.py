@@ -38,10 +38,8 @@ def build_recogniser(settings: TextSettings) -> Recogniser:
     phrases = read_hot_words(settings.hot_words, model.alphabet) if settings.hot_words else {}
     guide = None
     if ngram_models or phrases:
-        # The bonus offsets what a language model charges for each word.
-        word_bonus = settings.word_bonus if ngram_models else 0.0
         hot_words = [word for phrase in phrases for word in phrase]
-        guide = Guide(model.alphabet, ngram_models, settings.lm_weight, word_bonus, hot_words)
+        guide = Guide(model.alphabet, ngram_models, settings.lm_weight, settings.word_bonus, hot_words)
     decoder = Decoder(model.alphabet, model.frame_samples, guide)
     return Recogniser(model, decoder, Writer(phrases, english=settings.model == ENGLISH_MODEL))
 

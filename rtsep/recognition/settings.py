@@ -17,8 +17,8 @@ class TextSettings:
     max_utterance_seconds: float = 12.0
     partial_ms: int = 300  # 0 gives finals only
     language_model: Path | None = None
-    lm_weight: float = 0.5
-    word_bonus: float = 1.0
+    lm_weight: float = 0.8
+    word_bonus: float = -0.5
     hot_words: Path | None = None
 
     def __post_init__(self) -> None:
