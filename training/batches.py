@@ -14,12 +14,13 @@ from rtsep.signal.framing import spectrogram
 
 
 class Stretch(NamedTuple):
-    """Frames of one scene (T, ...), or of several side by side (T, B, ...). The first four are the network's inputs."""
+    """Frames of one scene (T, ...), or of several side by side (T, B, ...). The first five are the network's inputs."""
 
     spectra: Tensor
     masks: Tensor
     expected: Tensor
     noise: Tensor
+    odds: Tensor
     targets: Tensor
     scales: Tensor  # what the spectra were divided by
 
@@ -29,7 +30,7 @@ class Scene:
 
     def __init__(self, path: Path) -> None:
         with np.load(path) as saved:
-            self._evidence = [torch.from_numpy(saved[name]) for name in ("band_masks", "band_spectra", "noise")]
+            self._evidence = [torch.from_numpy(saved[name]) for name in ("band_masks", "band_spectra", "noise", "odds")]
             self._scales = torch.from_numpy(np.exp(saved["level_nats"] / 2))[:, None, None, None]
             self._lag_hops = int(saved["lag_hops"])
             spectra = np.stack([spectrogram(part) for part in saved["parts"]], axis=1)
@@ -39,15 +40,15 @@ class Scene:
 
     def stretch(self, start: int, hops: int, swapped: bool = False) -> Stretch:
         """`swapped` exchanges the two talkers."""
-        masks, expected, noise, scales = (
+        masks, expected, noise, odds, scales = (
             part[start : start + hops].float() for part in (*self._evidence, self._scales)
         )
         parts = self._parts[start : start + 1 + hops + max(NEIGHBOURS)].float()
         mixture, targets = parts[:, 0] + parts[:, 1] + parts[:, 2], parts[1 : 1 + hops, :2]
         spectra = torch.stack([mixture[1 + n : 1 + n + hops] * (n <= self._lag_hops) for n in NEIGHBOURS], dim=1)
         if swapped:
-            masks, expected, targets = masks.flip(1), expected.flip(1), targets.flip(1)
-        return Stretch(spectra / scales, masks, expected, noise, targets / scales, scales)
+            masks, expected, odds, targets = masks.flip(1), expected.flip(1), -odds, targets.flip(1)
+        return Stretch(spectra / scales, masks, expected, noise, odds, targets / scales, scales)
 
 
 def stretches(

@@ -89,6 +89,7 @@ def example(parts: Floats, voices: tuple[Voice, Voice], lag_hops: int) -> dict[s
         "band_masks": np.array([each.band_masks for each in decisions], np.float16),
         "band_spectra": np.array([each.band_spectra for each in decisions], np.float16),
         "noise": np.array([each.frame.noise for each in decisions], np.float16),
+        "odds": np.array([[each.signature_odds] for each in decisions], np.float32),
         "level_nats": np.array([each.frame.level_nats for each in decisions], np.float32),
         "parts": parts.astype(np.float16),
         "lag_hops": np.array(lag_hops),

@@ -82,6 +82,7 @@ class Network(nn.Module):
         self.low_wide = nn.Linear(3 * WIDTH, WIDTH)
         self.high_in = nn.Linear(_HIGH_FEATURES * _HIGH_PATCH, WIDTH)
         self.places = nn.Parameter(0.1 * torch.randn(PATCHES, WIDTH))
+        self.hints = nn.Parameter(torch.zeros(PATCHES, WIDTH))
         self.layers = nn.ModuleList([Block(), Whole(), *(Block() for _ in range(BLOCKS - 1))])
         self.norm = nn.LayerNorm(WIDTH)
         self.low_out = nn.Linear(WIDTH, _LOW_OUTPUTS * _LOW_PATCH)
@@ -91,7 +92,7 @@ class Network(nn.Module):
         angles = 2 * math.pi * HOP / WINDOW * torch.arange(1, _LOW_BINS + 1)
         self.register_buffer("turn", torch.stack([angles.cos(), angles.sin()]))
 
-    def forward(self, spectra: Tensor, masks: Tensor, expected: Tensor, noise: Tensor, *state: Tensor) -> list[Tensor]:
+    def forward(self, spectra: Tensor, masks: Tensor, expected: Tensor, noise: Tensor, odds: Tensor, *state: Tensor) -> list[Tensor]:
         """spectra (T, B, NEIGHBOURS, 2, SPECTRUM_BINS) as real and imaginary parts; the rest as in a `Decision`.
 
         Returns the talkers' spectra (T, B, 2, 2, SPECTRUM_BINS), followed by the new state.
@@ -106,9 +107,7 @@ class Network(nn.Module):
         logs = (spectra[..., 1:].square().sum(dim=3) + math.exp(FLOOR_NATS)).log()
         low_features, high_features, leaning = _features(logs, turns.flatten(2, 3), masks, expected, noise)
 
-        with torch.autocast("cpu", torch.bfloat16, enabled=self.training):
-            low_outputs, high_outputs, new_state = self._think(low_features, high_features, state)
-        low_outputs, high_outputs = low_outputs.float(), high_outputs.float()
+        low_outputs, high_outputs, new_state = self._think(low_features, high_features, odds, state)
         logits = torch.cat([low_outputs[:, :, :2, :1], low_outputs[:, :, :2], high_outputs], dim=-1) * 2
         share, kept = (logits[:, :, :1] + leaning).sigmoid(), (logits[:, :, 1:] + 4).sigmoid()
 
@@ -118,11 +117,11 @@ class Network(nn.Module):
         first = share * spectra[:, :, _NOW] + share * (1 - share) * functional.pad(moved, (1, _HIGH_BINS))
         return [torch.stack([first, spectra[:, :, _NOW] - first], dim=2) * kept[:, :, None], *new_state]
 
-    def _think(self, low: Tensor, high: Tensor, state: Sequence[Tensor]) -> tuple[Tensor, Tensor, State]:
+    def _think(self, low: Tensor, high: Tensor, odds: Tensor, state: Sequence[Tensor]) -> tuple[Tensor, Tensor, State]:
         narrow = self.low_in(_patched(low, _LOW_PATCH))
         narrow = narrow + self.low_wide(_with_neighbours(narrow.relu()))
         patches = torch.cat([narrow, self.high_in(_patched(high, _HIGH_PATCH))], dim=2)
-        patches = patches + self.places.to(patches.dtype)
+        patches = patches + self.places + (odds / 8).tanh()[..., None] * self.hints
         new_state = []
         for number, layer in enumerate(self.layers):
             patches, own = layer(patches, state[2 * number : 2 * number + 2])

@@ -15,7 +15,7 @@ from training.batches import Scene, Stretch, side_by_side, stretches
 from training.network import Network, State, empty_state
 
 _SCENES, _HOPS = 20, 48
-_MATRIX_RATE, _OTHER_RATE = 4e-3, 2e-3
+_MATRIX_RATE, _OTHER_RATE = 3e-3, 2e-3
 _WARM_UP_STEPS = 40
 _ERROR_FLOOR = 5e-4  # of the mixture's energy: past 33 dB nothing more is asked
 _COMPRESSED_WEIGHT = 100.0
@@ -46,7 +46,7 @@ def _compressed(spectra: Tensor) -> Tensor:
 def optimisers(network: Network) -> list[torch.optim.Optimizer]:
     """Muon for the inner matrices: with so few steps it learns much faster than Adam alone."""
     inner = {
-        name: p for name, p in network.named_parameters() if p.ndim == 2 and "_out" not in name and name != "places"
+        name: p for name, p in network.named_parameters() if p.ndim == 2 and "_out" not in name and "." in name
     }
     others = [p for name, p in network.named_parameters() if name not in inner]
     return [
@@ -56,7 +56,7 @@ def optimisers(network: Network) -> list[torch.optim.Optimizer]:
 
 
 def carried(state: State, opening: Tensor) -> State:
-    return [(part.detach().float().view(_SCENES, -1) * ~opening[:, None]).view_as(part) for part in state]
+    return [(part.detach().view(_SCENES, -1) * ~opening[:, None]).view_as(part) for part in state]
 
 
 @torch.no_grad()
@@ -65,7 +65,7 @@ def mean_gain_db(network: Network, scenes: list[Scene]) -> float:
     gains = []
     for first in range(0, len(scenes), 6):
         batch = side_by_side([scene.stretch(0, scene.hops) for scene in scenes[first : first + 6]])
-        estimates = network(*batch[:4], *empty_state(batch.scales.shape[1]))[0]
+        estimates = network(*batch[:5], *empty_state(batch.scales.shape[1]))[0]
         before, after = (
             ((guess - batch.targets) * batch.scales).square().sum(dim=(0, 3, 4))
             for guess in (batch.spectra[:, :, 1:2], estimates)
@@ -76,8 +76,8 @@ def mean_gain_db(network: Network, scenes: list[Scene]) -> float:
 
 
 def export(network: Network, example: Stretch, path: Path) -> None:
-    one_frame = (*(part[:1, None] for part in example[:4]), *empty_state(1))
-    names = ["spectra", "masks", "expected", "noise", *(f"state{n}" for n in range(len(one_frame) - 4))]
+    one_frame = (*(part[:1, None] for part in example[:5]), *empty_state(1))
+    names = ["spectra", "masks", "expected", "noise", "odds", *(f"state{n}" for n in range(len(one_frame) - 5))]
     torch.onnx.export(network, one_frame, path, input_names=names, dynamo=False)
 
 
@@ -103,12 +103,12 @@ def main() -> None:
     for step, drawn in enumerate(zip(*feeds, strict=True), start=1):
         done = (time.monotonic() - started) / (60 * options.minutes)
         batch, opening = side_by_side([each for each, _ in drawn]), torch.tensor([opens for _, opens in drawn])
-        estimates, *state = network(*batch[:4], *carried(state, opening))
+        estimates, *state = network(*batch[:5], *carried(state, opening))
         network.zero_grad()
         loss(estimates, batch, opening).backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
         for stepper in steppers:
-            pace = min(step / _WARM_UP_STEPS, 1, max(1.5 * (1 - done), 0.01))
+            pace = min(step / _WARM_UP_STEPS, 1, max(1.2 * (1 - done), 0.01))
             stepper.param_groups[0]["lr"] = stepper.defaults["lr"] * pace
             stepper.step()
         for mean, weights in zip(average.parameters(), network.parameters(), strict=True):

@@ -23,7 +23,7 @@ class Refiner:
         self._session = onnxruntime.InferenceSession(WEIGHTS_PATH, options, providers=["CPUExecutionProvider"])
         inputs = self._session.get_inputs()
         self._names = [each.name for each in inputs]
-        self._state = [np.zeros(each.shape, np.float32) for each in inputs[4:]]
+        self._state = [np.zeros(each.shape, np.float32) for each in inputs[5:]]
         self._before = np.zeros(SPECTRUM_BINS, np.complex64)
 
     def push(self, decision: Decision, ahead: Sequence[Complexes]) -> Complexes:
@@ -35,8 +35,8 @@ class Refiner:
                 row[:] = ahead[offset] if offset >= 0 else self._before
         self._before = ahead[0]
         spectra = np.stack([window.real, window.imag], axis=1) / np.float32(scale)
-        evidence = [
-            each[None, None] for each in (spectra, decision.band_masks, decision.band_spectra, decision.frame.noise)
-        ]
+        odds = np.array([decision.signature_odds], np.float32)
+        inputs = spectra, decision.band_masks, decision.band_spectra, decision.frame.noise, odds
+        evidence = [each[None, None] for each in inputs]
         parts, *self._state = self._session.run(None, dict(zip(self._names, [*evidence, *self._state], strict=True)))
         return (parts[0, 0, :, 0] + 1j * parts[0, 0, :, 1]) * np.float32(scale)

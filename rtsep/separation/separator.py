@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from rtsep.separation.likelihood import MaxFrame
 from rtsep.separation.search import Dynamics, Memoryless, Viterbi
 from rtsep.settings import Settings
 from rtsep.signal.room import Frame
+from rtsep.voices.frame_scores import FrameScores
 from rtsep.voices.voice import BAND_WIDTHS, Voice
 
 Layer = Callable[[tuple[Voice, Voice], Dynamics], Dynamics]
@@ -28,6 +30,14 @@ class Decision:
     band_masks: Floats  # (2, all bands' bins, end to end)
     band_spectra: Floats  # the same shape: each talker's expected log spectrum against the frame's level
     masks: Floats  # (2, BINS), the bands' masks averaged
+    signature_odds: float  # the log odds, by their signatures, that the frame is the first talker's
+
+
+class _Pending(NamedTuple):
+    frame: Frame
+    offsets: Floats
+    gains: tuple[Gain, Gain]
+    signature_odds: float
 
 
 class Separator:
@@ -39,11 +49,13 @@ class Separator:
         self._bands = [BandSeparator(_likelihood(settings.likelihood), settings.lag_hops) for _ in widths]
         self._band_bins = np.concatenate([np.arange(width) for width in widths])
         self._band_shares = (1 / np.bincount(self._band_bins)).astype(np.float32)
-        self._pending: deque[tuple[Frame, Floats, tuple[Gain, Gain]]] = deque(maxlen=settings.lag_hops + 1)
+        self._signatures = FrameScores(plain=False)
+        self._pending: deque[_Pending] = deque(maxlen=settings.lag_hops + 1)
 
     def seat(self, voices: tuple[Voice, Voice], gains: tuple[Gain, Gain], layer: Layer | None = None) -> None:
         """Sets the two talkers, from the next frame on. `layer` puts further dynamics over the acoustic ones."""
-        self._gains = gains
+        self._voices, self._gains = voices, gains
+        self._signatures.prepare(voices)
         for band, *learned in zip(self._bands, voices[0].bands, voices[1].bands, strict=False):
             a, b = map(Hmm.of, learned)
             acoustic = self._dynamics(a, b)
@@ -59,10 +71,12 @@ class Separator:
         offsets = self.offsets(frame)
         observed, over_noise = frame.log_powers - offsets, frame.log_powers - frame.noise
         explained = [band.push(observed, over_noise) for band in self._bands]
-        self._pending.append((frame, offsets, self._gains))
-        return self._decide(*self._pending[0], explained)
+        first, second = self._signatures.push(frame, self._voices).tolist()
+        self._pending.append(_Pending(frame, offsets, self._gains, first - second))
+        return self._decide(self._pending[0], explained)
 
-    def _decide(self, frame: Frame, offsets: Floats, gains: tuple[Gain, Gain], explained: list[Floats]) -> Decision:
+    def _decide(self, due: _Pending, explained: list[Floats]) -> Decision:
+        frame, offsets, gains, signature_odds = due
         masks = explained[0][:, 0].copy()
         for band in explained[1:]:
             masks[:, : band.shape[2]] += band[:, 0]
@@ -70,7 +84,7 @@ class Separator:
         for gain, mask, talker in zip(gains, masks, explained[0], strict=True):
             gain.learn(frame.powers, mask, talker[2:])
         joined = np.concatenate(explained, axis=2)
-        return Decision(frame, offsets, joined[:, 0], joined[:, 1] + offsets[:, self._band_bins], masks)
+        return Decision(frame, offsets, joined[:, 0], joined[:, 1] + offsets[:, self._band_bins], masks, signature_odds)
 
     def _dynamics(self, a: Hmm, b: Hmm) -> Dynamics:
         if self._settings.dynamics == "none":

@@ -17,7 +17,11 @@ from rtsep.voices.voice import OTHERS, Voice
 
 _REVIEW_FRAMES = 3
 _REPORTED = 12
-P = dict(pw=0.2, least=0.06, rel=0.2, margin=1.3)
+_PAIRING_WEIGHT = 0.2
+# A talker is present with this much of the votes, and of the leader's; a newcomer needs a margin to take a seat.
+_LEAST_STANDING, _LEAST_OF_LEADER, _SEAT_MARGIN = 0.06, 0.2, 1.3
+# Frames in which two voices blur go to `others`, so only its votes beyond this share speak of a stranger.
+_BLURRED_SHARE, _STRANGER_WEIGHT = 0.35, 0.6
 # Each frame in which a talker is present earns them this many frames of the other's speech without losing their seat.
 _CREDIT_EARNED, _MOST_CREDIT = 8, 2000
 
@@ -62,9 +66,9 @@ class Roster:
             return
         self._frames += 1
         if self._frames % _REVIEW_FRAMES == 0:
-            leader, *partners = (self._votes.voices[number] for number in self._shortlist())
-            if len(partners) > 1:
-                self._pairings.push(frame, leader, partners)
+            shortlist = [self._votes.voices[number] for number in self._shortlist()]
+            if len(shortlist) > 2:
+                self._pairings.push(frame, shortlist[0], shortlist[1:])
             self._review()
 
     def posterior(self) -> dict[str, float]:
@@ -79,28 +83,32 @@ class Roster:
         }
 
     def _shortlist(self) -> np.ndarray:
-        return np.argsort(-self._votes.shares, kind="stable")[: PARTNERS + 1]
+        """The leading enrolled voices. `others` comes last among the votes."""
+        return np.argsort(-self._votes.shares[:-1], kind="stable")[: PARTNERS + 1]
 
     def _standing(self) -> Floats:
         """The votes, with those of the possible partners shared out anew by how well each pairs with the leader."""
-        standing, partners = self._votes.shares.copy(), self._shortlist()[1:]
-        advantages = np.array([self._pairings.advantage_nats(self._votes.voices[number]) for number in partners])
-        if len(partners) > 1:
-            weights = standing[partners] * np.exp(P["pw"] * (advantages - advantages.max()))
-            standing[partners] = np.minimum(
-                weights * standing[partners].sum() / (weights.sum() + 1e-12), standing.max() * 0.99
-            )
+        standing, shortlist = self._votes.shares.copy(), self._shortlist()
+        if self.named:
+            return standing
+        standing[-1] = _STRANGER_WEIGHT * max(standing[-1] - _BLURRED_SHARE * standing.sum(), 0)
+        if len(partners := shortlist[1:]) > 1:
+            advantages = np.array([self._pairings.advantage_nats(self._votes.voices[number]) for number in partners])
+            weights = standing[partners] * np.exp(_PAIRING_WEIGHT * (advantages - advantages.max()))
+            shared = weights * standing[partners].sum() / (weights.sum() + 1e-12)
+            standing[partners] = np.minimum(shared, standing[shortlist[0]] * 0.99)
         return standing
 
     def _review(self) -> None:
         standing = dict(zip(self._votes.voices, self._standing().tolist(), strict=True))
         best = sorted(standing, key=standing.__getitem__, reverse=True)[:2]
-        present = [voice for voice in best if standing[voice] > max(P["least"], P["rel"] * standing[best[0]])]
+        least = max(_LEAST_STANDING, _LEAST_OF_LEADER * standing[best[0]], standing[background_voice()])
+        present = [voice for voice in best if standing[voice] >= least]
         for voice in present:
             seat = next((seat for seat in self.seats if seat.voice is voice), None)
             if not seat:
                 seat = min(self.seats, key=lambda seat: (seat.voice in present, seat.credit > 0, standing[seat.voice]))
-                if seat.credit and standing[voice] < P["margin"] * standing[seat.voice]:
+                if seat.credit and standing[voice] < _SEAT_MARGIN * standing[seat.voice]:
                     continue
                 seat.voice, seat.gain, seat.credit = voice, copy.deepcopy(self._pairings.gain(voice)), 0
             seat.credit = min(seat.credit + (_CREDIT_EARNED + 1) * _REVIEW_FRAMES, _MOST_CREDIT)

@@ -8,13 +8,14 @@ import numpy as np
 from rtsep.arrays import Floats
 from rtsep.signal.room import Frame
 from rtsep.speakers import sdl
-from rtsep.speakers.frame_scores import FrameScores
+from rtsep.voices.frame_scores import FrameScores
 from rtsep.voices.signature import SPEECH_OVER_LEVEL
 from rtsep.voices.voice import OTHERS, Voice
 
 # Each frame scores the leading voices and, in turn, some of the rest: so its cost is bounded however many there are.
 _LEADERS, _IN_TURN = 12, 28
-P = dict(gam=0.5, bonus=0.0)
+_CONFIDENT = 0.9  # γ of equation 6
+_DOUBT_NATS = 2.0  # a stranger fits some enrolled voice by chance, so `others` gets the benefit of the doubt
 
 
 class Votes:
@@ -30,7 +31,7 @@ class Votes:
         known = {voice.name: share for voice, share in zip(self.voices, self.shares, strict=True)}
         self.voices = list(voices)
         self.shares = np.array([known.get(voice.name, 0) for voice in voices], np.float32)
-        self._bonuses = np.array([P["bonus"] * (voice.name == OTHERS) for voice in voices], np.float32)
+        self._bonuses = np.array([_DOUBT_NATS * (voice.name == OTHERS) for voice in voices], np.float32)
         self._scores.prepare(voices)
 
     def push(self, frame: Frame) -> bool:
@@ -43,7 +44,7 @@ class Votes:
         odds = np.exp(scores - scores.max())
         ballot = np.zeros_like(self.shares)
         ballot[polled] = odds / odds.sum()  # equation 4
-        self.shares = sdl.smoothed(self.shares, ballot, confidence=float(ballot.max() > P["gam"]))
+        self.shares = sdl.smoothed(self.shares, ballot, confidence=float(ballot.max() > _CONFIDENT))
         return True
 
     def _polled(self) -> np.ndarray:
