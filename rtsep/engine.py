@@ -12,7 +12,7 @@ from rtsep.arrays import Complexes, Floats
 from rtsep.errors import InputError
 from rtsep.events import Event
 from rtsep.outlet import Outlet, Waiting
-from rtsep.separation.refiner import Refiner
+from rtsep.refiner.refiner import Refiner
 from rtsep.separation.separator import Decision, Separator
 from rtsep.settings import Settings
 from rtsep.signal.framing import HOP, LEAD_HOPS, WINDOW, Analyser, power

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rtsep.separation.refiner import NEIGHBOURS
+from rtsep.refiner.shape import NEIGHBOURS
 from rtsep.signal.framing import spectrogram
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rtsep.separation.refiner import WEIGHTS_PATH
+from rtsep.refiner import refiner
 from training.batches import Scene, Stretch, side_by_side, stretches
 from training.network import Network, State, empty_state
 
@@ -45,9 +45,7 @@ def _compressed(spectra: Tensor) -> Tensor:
 
 def optimisers(network: Network) -> list[torch.optim.Optimizer]:
     """Muon for the inner matrices: with so few steps it learns much faster than Adam alone."""
-    inner = {
-        name: p for name, p in network.named_parameters() if p.ndim == 2 and "_out" not in name and "." in name
-    }
+    inner = {name: p for name, p in network.named_parameters() if p.ndim == 2 and "_out" not in name and "." in name}
     others = [p for name, p in network.named_parameters() if name not in inner]
     return [
         torch.optim.Muon(inner.values(), _MATRIX_RATE, weight_decay=0.05, adjust_lr_fn="match_rms_adamw"),
@@ -75,10 +73,21 @@ def mean_gain_db(network: Network, scenes: list[Scene]) -> float:
     return float(np.mean(gains))
 
 
+@torch.no_grad()
 def export(network: Network, example: Stretch, path: Path) -> None:
-    one_frame = (*(part[:1, None] for part in example[:5]), *empty_state(1))
-    names = ["spectra", "masks", "expected", "noise", "odds", *(f"state{n}" for n in range(len(one_frame) - 5))]
-    torch.onnx.export(network, one_frame, path, input_names=names, dynamo=False)
+    """Saves the weights at half precision, and checks that the engine's kernels make the same of them as torch."""
+    with path.open("wb") as file:
+        np.savez(file, allow_pickle=False, **{name: each.half().numpy() for name, each in network.state_dict().items()})
+    wanted = network(*side_by_side([example])[:5], *empty_state(1))[0][:, 0]
+    running = refiner.Network(refiner.load_weights(path))
+    frames = zip(_complex(example.spectra), *(part.numpy() for part in example[1:5]), strict=True)
+    made = np.array([running.push(*arrays, float(odds[0])) for *arrays, odds in frames])
+    if np.linalg.norm(made - _complex(wanted)) > 0.01 * np.linalg.norm(made):
+        raise RuntimeError("rtsep.refiner and training.network disagree")
+
+
+def _complex(spectra: Tensor) -> np.ndarray:
+    return torch.complex(*spectra.unbind(-2)).numpy()
 
 
 def main() -> None:
@@ -86,15 +95,16 @@ def main() -> None:
     parser.add_argument("scenes", type=Path, help="training scenes")
     parser.add_argument("development", type=Path, help="scenes of the held-out readers")
     parser.add_argument("--minutes", type=float, default=90, help="how long to train")
-    parser.add_argument("--checkpoint", type=Path, required=True, help="kept up to date; training goes on from it")
-    parser.add_argument("--out", type=Path, default=WEIGHTS_PATH)
+    parser.add_argument(
+        "--out", type=Path, default=refiner.WEIGHTS_PATH, help="kept up to date; training goes on from it"
+    )
     options = parser.parse_args()
 
     torch.manual_seed(0)
     torch.set_flush_denormal(True)
     network, loss, state = Network(), Loss(), empty_state(_SCENES)
-    if options.checkpoint.exists():
-        network.load_state_dict(torch.load(options.checkpoint))
+    if options.out.exists():
+        network.load_state_dict({name: torch.from_numpy(saved) for name, saved in np.load(options.out).items()})
     average = copy.deepcopy(network).eval()
     steppers, development = optimisers(network), [Scene(path) for path in options.development.glob("*.npz")]
     load = functools.cache(Scene)
@@ -115,8 +125,7 @@ def main() -> None:
             mean.data.lerp_(weights.data, max(10 / (step + 10), 0.004))
         if done >= 1 or time.monotonic() - reported > _REPORT_SECONDS:
             print(f"step {step}: {mean_gain_db(average, development):.2f} dB on held-out readers", flush=True)
-            torch.save(average.state_dict(), options.checkpoint)
-            export(average, development[0].stretch(0, 1), options.out)
+            export(average, development[0].stretch(0, _HOPS), options.out)
             reported = time.monotonic()
         if done >= 1:
             return

@@ -1,12 +1,13 @@
 """A voice's band, laid out for the kernels."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from rtsep.arrays import Floats
 from rtsep.separation.quantisation import Quantised, quantise
+from rtsep.separation.sketch import Sketch, sketched
 from rtsep.voices.voice import Band
 
 _ABSENT_MEAN = -30.0
@@ -26,6 +27,7 @@ class Hmm:
     transitions: Floats  # (D + 1, D + 1), from row to column
 
     @classmethod
+    @lru_cache(maxsize=32)  # laying one out takes longer than a hop, and talkers come back
     def of(cls, band: Band) -> "Hmm":
         shares = (band.frames + 1) / (band.frames + 1).sum()
         counts = band.successions + _UNSEEN_SUCCESSIONS * shares
@@ -40,6 +42,10 @@ class Hmm:
             prior=np.append(shares * (1 - absent), absent).astype(np.float32),
             transitions=transitions.astype(np.float32),
         )
+
+    @cached_property
+    def sketch(self) -> Sketch:
+        return sketched(self.means, self.scales)
 
     @cached_property
     def quantised(self) -> Quantised:

@@ -8,6 +8,7 @@ from rtsep.arrays import Floats, Indices
 from rtsep.separation import max_model
 from rtsep.separation.hmm import Hmm
 from rtsep.separation.search import Pairs
+from rtsep.separation.sketch import shortlist
 
 _NOISE_SCALE = 1 / 1.4  # 1 / σ of a noise bin's log power
 
@@ -34,12 +35,12 @@ class MaxFrame:
     ) -> None:
         self._hmms, self._observed = hmms, observed
         self._noise = max_model.noise_ratios(over_noise, _NOISE_SCALE)
-        a, b = (
-            max_model.shortlist(y, hmm.means, hmm.scales, self._noise, hope, candidates)
-            for hmm, y, hope in zip(hmms, observed, hopes, strict=True)
-        )
-        self.states, self._ratios = (a[0], b[0]), (a[2], b[2])
-        self.log_likelihoods = max_model.score_pairs(*a[1:], *b[1:], self._noise)
+        states_a = shortlist(observed[0], *hmms[0].sketch, self._noise, hopes[0], candidates)
+        states_b = shortlist(observed[1], *hmms[1].sketch, self._noise, hopes[1], candidates)
+        a = max_model.score_states(observed[0], hmms[0].means, hmms[0].scales, states_a)
+        b = max_model.score_states(observed[1], hmms[1].means, hmms[1].scales, states_b)
+        self.states, self._ratios = (states_a, states_b), (a[1], b[1])
+        self.log_likelihoods = max_model.score_pairs(*a, *b, self._noise)
 
     def explain(self, pairs: Pairs) -> Floats:
         places = pairs.rows, pairs.columns

@@ -18,7 +18,6 @@ from rtsep.arrays import Floats, Indices
 Z_LIMIT = 4.0
 _Z = np.float32(Z_LIMIT)
 _GROUP = 8
-_BLAND_RATIO = np.float32(0.1)
 _LOG_2 = np.float32(math.log(2))
 
 
@@ -66,34 +65,17 @@ def noise_ratios(over_noise: Floats, scale: np.float32) -> Floats:
     return ratios
 
 
-@njit(types.Tuple((_LIST, _ROW, _TABLE))(_ROW, _TABLE, _TABLE, _ROW, _ROW, int32), **_KERNEL)
-def shortlist(
-    y: Floats, means: Floats, scales: Floats, noise: Floats, hopes: Floats, count: int
-) -> tuple[Indices, Floats, Floats]:
-    """The `count` states that do best beside a bland rival, in order of number; their Σ log cdf (C,) and r (C, F).
-
-    `scales` is 1 / σ, and `hopes` (D,) is added to each state's score. The ranking's logarithm is a rough one.
-    """
-    scores = np.empty(len(means), np.float32)
-    for state in range(len(means)):
-        total = np.float32(0)
-        for f in range(len(y)):
-            log_cdf, ratio = _cdf_and_ratio(y[f], means[state, f], scales[state, f])
-            exponent = np.float32(np.int32(_bits(ratio + noise[f] + _BLAND_RATIO) - 0x3F800000))
-            total += log_cdf + exponent * (_LOG_2 / np.float32(1 << 23))
-        scores[state] = total + hopes[state]
-    count = min(count, len(scores))
-    least = np.partition(scores, len(scores) - count)[len(scores) - count]
-    states = np.flatnonzero(scores >= least)[:count].astype(np.int32)
-
-    log_cdfs, ratios = np.empty(count, np.float32), np.empty((count, len(y)), np.float32)
+@njit(types.Tuple((_ROW, _TABLE))(_ROW, _TABLE, _TABLE, _LIST), **_KERNEL)
+def score_states(y: Floats, means: Floats, scales: Floats, states: Indices) -> tuple[Floats, Floats]:
+    """The chosen states' Σ log cdf (C,) and r (C, F). `scales` is 1 / σ."""
+    log_cdfs, ratios = np.empty(len(states), np.float32), np.empty((len(states), len(y)), np.float32)
     for c, state in enumerate(states):
         total = np.float32(0)
         for f in range(len(y)):
             log_cdf, ratios[c, f] = _cdf_and_ratio(y[f], means[state, f], scales[state, f])
             total += log_cdf
         log_cdfs[c] = total
-    return states, log_cdfs, ratios
+    return log_cdfs, ratios
 
 
 @njit(_TABLE(_ROW, _TABLE, _ROW, _TABLE, _ROW), **_KERNEL)

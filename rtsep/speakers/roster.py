@@ -17,11 +17,11 @@ from rtsep.voices.voice import OTHERS, Voice
 
 _REVIEW_FRAMES = 3
 _REPORTED = 12
-_PAIRING_WEIGHT = 0.2
+_PAIRING_WEIGHT = 0.35
 # A talker is present with this much of the votes, and of the leader's; a newcomer needs a margin to take a seat.
-_LEAST_STANDING, _LEAST_OF_LEADER, _SEAT_MARGIN = 0.06, 0.2, 1.3
+_LEAST_STANDING, _LEAST_OF_LEADER, _SEAT_MARGIN = 0.05, 0.15, 1.3
 # Frames in which two voices blur go to `others`, so only its votes beyond this share speak of a stranger.
-_BLURRED_SHARE, _STRANGER_WEIGHT = 0.35, 0.6
+_BLURRED_SHARE, _STRANGER_WEIGHT = 0.5, 1.5
 # Each frame in which a talker is present earns them this many frames of the other's speech without losing their seat.
 _CREDIT_EARNED, _MOST_CREDIT = 8, 2000
 

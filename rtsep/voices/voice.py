@@ -18,7 +18,7 @@ OTHERS = "others"  # the built-in voice that stands for anyone not enrolled
 
 @dataclass(frozen=True, eq=False)
 class Band:
-    """Diagonal Gaussians over the lowest F bins of the level-normalised log spectrum, and how they follow one another."""
+    """Diagonal Gaussians over the lowest F bins of the level-normalised log spectrum, and their successions."""
 
     means: Floats  # (D, F)
     variances: Floats  # (D, F)
