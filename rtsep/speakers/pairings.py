@@ -1,4 +1,4 @@
-"""Tries the leading voice against each of the next six under the max model, with recursive gain EM (Iroquois §4)."""
+"""Pairs the leading voice with the next six and `others` under the max model, with recursive gain EM (Iroquois §4)."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field

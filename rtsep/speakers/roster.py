@@ -1,6 +1,7 @@
 """Decides who sits in the separator's two seats, and whose streams are published."""
 
 import copy
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -17,11 +18,11 @@ from rtsep.voices.voice import OTHERS, Voice
 
 _REVIEW_FRAMES = 3
 _REPORTED = 12
-_PAIRING_WEIGHT = 0.35
+_PAIRING_WEIGHT = 0.33
 # A talker is present with this much of the votes, and of the leader's; a newcomer needs a margin to take a seat.
-_LEAST_STANDING, _LEAST_OF_LEADER, _SEAT_MARGIN = 0.05, 0.15, 1.3
+_LEAST_STANDING, _LEAST_OF_LEADER, _SEAT_MARGIN = 0.04, 0.1, 1.3
 # Frames in which two voices blur go to `others`, so only its votes beyond this share speak of a stranger.
-_BLURRED_SHARE, _STRANGER_WEIGHT = 0.5, 1.5
+_BLURRED_SHARE, _STRANGER_WEIGHT = 0.52, 1.5
 # Each frame in which a talker is present earns them this many frames of the other's speech without losing their seat.
 _CREDIT_EARNED, _MOST_CREDIT = 8, 2000
 
@@ -67,8 +68,8 @@ class Roster:
         self._frames += 1
         if self._frames % _REVIEW_FRAMES == 0:
             shortlist = [self._votes.voices[number] for number in self._shortlist()]
-            if len(shortlist) > 2:
-                self._pairings.push(frame, shortlist[0], shortlist[1:])
+            if len(shortlist) > 1:
+                self._pairings.push(frame, shortlist[0], [*shortlist[1:], background_voice()])
             self._review()
 
     def posterior(self) -> dict[str, float]:
@@ -87,16 +88,23 @@ class Roster:
         return np.argsort(-self._votes.shares[:-1], kind="stable")[: PARTNERS + 1]
 
     def _standing(self) -> Floats:
-        """The votes, with those of the possible partners shared out anew by how well each pairs with the leader."""
+        """The votes, with those of the possible partners shared out anew by how well each pairs with the leader.
+
+        If the partners pair worse than `others`, they lose standing; if they pair much better, `others` does.
+        """
         standing, shortlist = self._votes.shares.copy(), self._shortlist()
         if self.named:
             return standing
         standing[-1] = _STRANGER_WEIGHT * max(standing[-1] - _BLURRED_SHARE * standing.sum(), 0)
-        if len(partners := shortlist[1:]) > 1:
+        if len(partners := shortlist[1:]):
             advantages = np.array([self._pairings.advantage_nats(self._votes.voices[number]) for number in partners])
-            weights = standing[partners] * np.exp(_PAIRING_WEIGHT * (advantages - advantages.max()))
-            shared = weights * standing[partners].sum() / (weights.sum() + 1e-12)
+            weights = (standing[partners] + 1e-6) * np.exp(_PAIRING_WEIGHT * (advantages - advantages.max()))
+            weights /= weights.sum()
+            over_others = weights @ advantages - self._pairings.advantage_nats(background_voice())
+            enrolled = 1 / (1 + math.exp(-_PAIRING_WEIGHT * over_others))
+            shared = weights * standing[partners].sum() * min(2 * enrolled, 1)
             standing[partners] = np.minimum(shared, standing[shortlist[0]] * 0.99)
+            standing[-1] *= min(4 * (1 - enrolled), 1)
         return standing
 
     def _review(self) -> None:

@@ -12,7 +12,7 @@ from rtsep.voices.voice import Band, Voice
 _GOOD_SECONDS = 180
 _FAIR_SECONDS = 50
 _CLEAN_RANGE_DB = 22
-_TOO_LIKE_NATS = 0.03
+_TOO_LIKE_NATS = 0.3  # one reader enrolled twice is 0.22 to 0.33 apart; two readers 0.45, and rarely under this
 
 
 @dataclass(frozen=True)

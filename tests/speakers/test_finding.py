@@ -1,0 +1,65 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from bench.corpus import librispeech
+from rtsep import Audio, Engine, Speakers, enroll
+from rtsep.signal.framing import HOP, RATE
+from tests.listening import gain_db, heard, level_db, streams
+from tests.synthetic import speech
+
+
+def leaders(events, count, before=np.inf):
+    posterior = [event for event in events if isinstance(event, Speakers) and event.start_sample < before][-1].posterior
+    return set(sorted(posterior, key=posterior.get)[-count:])
+
+
+@pytest.mark.parametrize("plain", [False, True])
+def test_two_talkers_are_found_among_the_voices(voices, plain):
+    mixture = speech("mid", 4, seed=1) + speech("high", 4, seed=1)
+    assert leaders(heard(voices, [], mixture, plain=plain), 2) == {"mid", "high"}
+
+
+def test_one_talker_alone_is_reported_as_one(voices):
+    engine = Engine(voices)
+    reports = [event for event in engine.push(speech("mid", 4, seed=2)) if isinstance(event, Speakers)]
+    assert engine.talkers == ("mid",)
+    assert {name for report in reports for name in report.active} == {"mid"}
+    assert reports[-1].posterior["mid"] > 0.95
+
+
+def test_a_third_talker_takes_over_without_a_click_and_names_stay_right(voices):
+    gap = np.zeros(6 * RATE, np.float32)
+    parts = {
+        "low": speech("low", 12, seed=3),
+        "high": np.concatenate([speech("high", 6, seed=3), gap]),
+        "mid": np.concatenate([gap, speech("mid", 6, seed=3)]),
+    }
+    mixture = sum(parts.values())
+    events = heard(voices, [], mixture)
+    assert (leaders(events, 2, before=6 * RATE), leaders(events, 2)) == ({"low", "high"}, {"low", "mid"})
+    found = streams(events, len(mixture))
+    for name, second in (("low", 2), ("high", 2), ("low", 9), ("mid", 9)):
+        assert gain_db(*(x[second * RATE :][: 3 * RATE] for x in (found[name], parts[name], mixture))) > 4
+    last_of_high = [event for event in events if isinstance(event, Audio) and event.talker == "high"][-1]
+    assert last_of_high.start_sample < 9 * RATE
+    assert abs(last_of_high.samples[-1]) < 1e-4
+    assert set(np.diff([e.start_sample for e in events if isinstance(e, Audio) and e.talker == "low"][-600:])) == {HOP}
+    assert max(np.abs(np.diff(stream)).max() for stream in found.values()) < 1.2 * np.abs(np.diff(mixture)).max()
+
+
+def test_the_right_pair_is_found_among_more_voices_than_one_frame_scores(voices):
+    crowd = {f"copy {n}": replace(voices["mid"], name=f"copy {n}") for n in range(100)}
+    mixture = speech("low", 4, seed=4) + speech("high", 4, seed=4)
+    assert leaders(heard(crowd | {name: voices[name] for name in ("low", "high")}, [], mixture), 2) == {"low", "high"}
+
+
+def test_a_stranger_is_published_as_others(corpus):
+    *known, stranger = librispeech(corpus / "librispeech", ["1089", "1580", "5105"])
+    voices = {reader.name: enroll(reader.name, reader.enrolment_audio(90)) for reader in known}
+    samples = np.concatenate(list(stranger.enrolment_audio(30)))[: 10 * RATE]
+    found = streams(heard(voices, [], samples), len(samples))
+    settled = slice(5 * RATE, None)
+    assert level_db(found["others"][settled], samples[settled]) > -1
+    assert not any(found[name][settled].any() for name in voices)

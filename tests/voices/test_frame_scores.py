@@ -1,0 +1,48 @@
+import numpy as np
+from scipy import special, stats
+
+from rtsep.signal.framing import spectrogram
+from rtsep.signal.room import Room
+from rtsep.voices import signature
+from rtsep.voices.frame_scores import GAINS_NATS, FrameScores
+from tests.synthetic import speech
+
+
+def frames(talker):
+    room = Room()
+    return [room.observe(spectrum) for spectrum in spectrogram(speech(talker, 0.5, seed=3))]
+
+
+def last_scores(plain, heard, voices):
+    scores = FrameScores(plain)
+    scores.prepare(voices)
+    return [scores.push(frame, voices) for frame in heard][-1]
+
+
+def test_the_gain_mixture_equals_a_scipy_reference(voices):
+    heard, pair = frames("low")[:12], [voices["low"], voices["high"]]
+
+    def reference(band):
+        densities = stats.norm.logpdf(heard[-1].log_powers, band.means + GAINS_NATS[:, None, None], band.variances**0.5)
+        return special.logsumexp(densities.sum(axis=2), b=band.frames / band.frames.sum())
+
+    own, other = last_scores(True, heard, pair)
+    np.testing.assert_allclose(own - other, 0.2 * (reference(pair[0].bands[0]) - reference(pair[1].bands[0])), 1e-3)
+
+
+def test_a_signature_scores_as_its_best_gaussian(voices):
+    heard, pair = frames("mid")[:12], [voices["mid"], voices["low"]]
+    point = signature.features(*(signature.cepstra(heard[n].log_powers) for n in (-1, -1 - signature.DELTA_HOPS)))
+
+    def reference(mixture):
+        parts = zip(mixture.frames / mixture.frames.sum(), mixture.means, mixture.covariances, strict=True)
+        return max(np.log(share) + stats.multivariate_normal.logpdf(point, *gaussian) for share, *gaussian in parts)
+
+    own, other = last_scores(False, heard, pair)
+    assert own > other
+    np.testing.assert_allclose(own - other, reference(pair[0].signature) - reference(pair[1].signature), 1e-2)
+
+
+def test_cepstra_ignore_gain():
+    log_powers = frames("high")[10].log_powers
+    np.testing.assert_allclose(signature.cepstra(log_powers + 3), signature.cepstra(log_powers), atol=1e-3)
