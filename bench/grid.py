@@ -77,7 +77,7 @@ def taught_voice(reader: Reader, shelf: Path | None) -> Voice:
 
 def draw(recordings: Sequence[Recording], count: int, random: np.random.Generator) -> list[Recording]:
     """No recording comes twice until all have come."""
-    return [recordings[place] for place in np.resize(random.permutation(len(recordings)), count)]
+    return [recordings[place] for place in np.resize(random.permutation(len(recordings)), count).tolist()]
 
 
 def track(sounds: Iterable[Floats], gain_db: float = 0) -> Floats:

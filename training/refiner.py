@@ -60,7 +60,7 @@ def carried(state: State, opening: Tensor) -> State:
 @torch.no_grad()
 def mean_gain_db(network: Network, scenes: list[Scene]) -> float:
     """SDR gained over the mixture, in the spectral domain, by the talkers who are not alone."""
-    gains = []
+    gains: list[float] = []
     for first in range(0, len(scenes), 6):
         batch = side_by_side([scene.stretch(0, scene.hops) for scene in scenes[first : first + 6]])
         estimates = network(*batch[:5], *empty_state(batch.scales.shape[1]))[0]
@@ -81,7 +81,9 @@ def export(network: Network, example: Stretch, path: Path) -> None:
     wanted = network(*side_by_side([example])[:5], *empty_state(1))[0][:, 0]
     running = refiner.Network(refiner.load_weights(path))
     frames = zip(_complex(example.spectra), *(part.numpy() for part in example[1:5]), strict=True)
-    made = np.array([running.push(*arrays, float(odds[0])) for *arrays, odds in frames])
+    made = np.array(
+        [running.push(window, masks, means, noise, odds[0]) for window, masks, means, noise, odds in frames]
+    )
     if np.linalg.norm(made - _complex(wanted)) > 0.01 * np.linalg.norm(made):
         raise RuntimeError("rtsep.refiner and training.network disagree")
 

@@ -13,11 +13,11 @@ from rtsep.grammar.jsgf import WordGraph
 from rtsep.grammar.lexicon import Grammar, Lexicon
 from rtsep.grammar.network import IDLE, QUIET, Network, build_network
 from rtsep.grammar.units import MANNER, PAUSE, PHONE, WORD, Units
+from rtsep.kernels import LIST
 
 # Broad contexts first: a word's own units would only learn the first guess by heart.
 _ROUNDS = (MANNER, MANNER, PHONE, PHONE, PHONE, PHONE, WORD, WORD)
 _LEAST_PAUSE_VARIANCE = 0.3  # or a breath would pass for the start of the first word
-_LIST = int32[::1]
 
 
 class Spoken(NamedTuple):
@@ -25,7 +25,7 @@ class Spoken(NamedTuple):
     features: Floats  # (T, FEATURES)
 
 
-@njit(types.Tuple((_LIST, float64))(float32[:, ::1], _LIST, _LIST, float32[::1], int32, int32), nogil=True, cache=True)
+@njit(types.Tuple((LIST, float64))(float32[:, ::1], LIST, LIST, float32[::1], int32, int32), nogil=True, cache=True)
 def _viterbi(
     scores: Floats, first_arcs: Indices, targets: Indices, costs: Floats, first: int, last: int
 ) -> tuple[Indices, float]:

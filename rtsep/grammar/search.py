@@ -9,10 +9,11 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from numba import float32, int32, int64, njit, types
+from numba import float32, int64, njit, types
 
 from rtsep.arrays import Floats, Indices
 from rtsep.grammar.network import IDLE, Network
+from rtsep.kernels import LIST, ROW
 
 SETTLING_HOPS = 54
 SURVIVORS = 1500
@@ -42,10 +43,7 @@ class Settled(NamedTuple):
     place: int
 
 
-_ROW, _LIST = float32[::1], int32[::1]
-
-
-@njit(types.Tuple((_LIST, _LIST, _ROW))(_LIST, _LIST, _ROW, _LIST, _LIST, _ROW, float32, int64), nogil=True, cache=True)
+@njit(types.Tuple((LIST, LIST, ROW))(LIST, LIST, ROW, LIST, LIST, ROW, float32, int64), nogil=True, cache=True)
 def _move(
     movers: Indices,
     stayers: Indices,

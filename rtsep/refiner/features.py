@@ -6,9 +6,10 @@
 import math
 
 import numpy as np
-from numba import complex64, float32, njit, types
+from numba import complex64, njit, types
 
 from rtsep.arrays import Complexes, Floats
+from rtsep.kernels import FAST, ROW, TABLE
 from rtsep.refiner.shape import (
     HIGH_FEATURES,
     HIGH_PATCH,
@@ -29,15 +30,14 @@ _BAND_STARTS = tuple(sum(BAND_WIDTHS[:number]) for number in range(len(BAND_WIDT
 _HEARD, _TURNS, _BANDS = 6, 7, 13  # where each kind of low feature ends or starts; the loudness lies between
 _HIGH_HEARD = 5
 
-_ROW, _TABLE, _SPECTRA = float32[::1], float32[:, ::1], complex64[:, ::1]
-_KERNEL = {"nogil": True, "cache": True, "fastmath": True, "error_model": "numpy"}
+_SPECTRA = complex64[:, ::1]
 
 
 def log_powers(window: Complexes) -> Floats:
     return np.log(window.real[:, 1:] ** 2 + window.imag[:, 1:] ** 2 + np.float32(math.exp(FLOOR_NATS)))
 
 
-@njit(types.Tuple((_TABLE, _TABLE, _ROW))(_SPECTRA, _TABLE, _TABLE, _TABLE, _ROW), **_KERNEL)
+@njit(types.Tuple((TABLE, TABLE, ROW))(_SPECTRA, TABLE, TABLE, TABLE, ROW), **FAST)
 def features(
     window: Complexes, logs: Floats, masks: Floats, expected: Floats, noise: Floats
 ) -> tuple[Floats, Floats, Floats]:
@@ -85,7 +85,7 @@ def _sigmoid(x: float) -> np.float32:
     return np.float32(1) / (np.float32(1) + math.exp(np.float32(min(-x, 60))))
 
 
-@njit(_SPECTRA(_SPECTRA, _TABLE, _TABLE, _ROW), **_KERNEL)
+@njit(_SPECTRA(_SPECTRA, TABLE, TABLE, ROW), **FAST)
 def spectra(window: Complexes, low: Floats, high: Floats, leaning: Floats) -> Complexes:
     """(2, SPECTRUM_BINS): a share of each bin for each talker, less what is noise. Where they meet below 2 kHz, a
     complex filter over three frames does what a mask cannot."""

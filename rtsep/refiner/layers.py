@@ -12,14 +12,14 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from rtsep.arrays import Floats
+from rtsep.kernels import FAST, TABLE
 from rtsep.refiner.shape import LOW_PATCHES, PATCHES, SLICE, WIDTH
 
 # A product is made in tiles of four rows by two vectors: eight sums, which fill both multipliers and fit in registers.
 _LANES = 16 if binding.get_host_cpu_features().get("avx512f") else 8
 _TILE_ROWS, _TILE_COLUMNS = 4, 2 * _LANES
 
-_TABLE, _PANELS = float32[:, ::1], float32[:, :, ::1]
-_KERNEL = {"nogil": True, "cache": True, "fastmath": True, "error_model": "numpy"}
+_PANELS = float32[:, :, ::1]
 
 
 def packed(weight: Floats, bias: Floats) -> Floats:
@@ -58,7 +58,7 @@ def _tile(_: Any, *operands: Any) -> Any:
     return types.none(types.StarArgTuple.from_types(operands)), generate
 
 
-@njit(_TABLE(_TABLE, _PANELS), **_KERNEL)
+@njit(TABLE(TABLE, _PANELS), **FAST)
 def linear(rows: Floats, panels: Floats) -> Floats:
     """rows · weightᵀ + bias, with columns padded to whole panels. Where the weights take n times as many inputs as a
     row has, they see n rows at a time: a convolution."""
@@ -92,7 +92,7 @@ def _sigmoid(x: np.float32) -> np.float32:
     return np.float32(0.5) + np.float32(0.5) * _tanh(np.float32(0.5) * x)
 
 
-@njit(_TABLE(_TABLE, _TABLE, types.intp), **_KERNEL)
+@njit(TABLE(TABLE, TABLE, types.intp), **FAST)
 def normalised(rows: Floats, scale_and_shift: Floats, margin: int) -> Floats:
     """Layer normalisation, with `margin` rows of zeros before and after."""
     width = rows.shape[1]
@@ -109,7 +109,7 @@ def normalised(rows: Floats, scale_and_shift: Floats, margin: int) -> Floats:
     return results
 
 
-@njit(_TABLE(_TABLE, _PANELS, _PANELS), **_KERNEL)
+@njit(TABLE(TABLE, _PANELS, _PANELS), **FAST)
 def lstm(rows: Floats, state: Floats, panels: Floats) -> Floats:
     """One step for each row. `state` (2, rows, width), the outputs and the cells, is updated in place."""
     outputs, cells = state[0], state[1]
@@ -129,14 +129,14 @@ def lstm(rows: Floats, state: Floats, panels: Floats) -> Floats:
     return outputs
 
 
-@njit(void(_TABLE, _TABLE), **_KERNEL)
+@njit(void(TABLE, TABLE), **FAST)
 def _add(totals: Floats, terms: Floats) -> None:
     for r in range(len(terms)):
         for c in range(WIDTH):
             totals[r, c] += terms[r, c]
 
 
-@njit(_TABLE(_TABLE, _TABLE, float32, _PANELS, _PANELS, _PANELS, _TABLE, _TABLE), **_KERNEL)
+@njit(TABLE(TABLE, TABLE, float32, _PANELS, _PANELS, _PANELS, TABLE, TABLE), **FAST)
 def embed(
     low: Floats, high: Floats, odds: float, low_in: Floats, low_wide: Floats, high_in: Floats, places: Floats,
     hints: Floats,
@@ -151,7 +151,7 @@ def embed(
     return patches
 
 
-@njit(void(_TABLE, _PANELS, _TABLE, _PANELS, _PANELS, _TABLE, _PANELS, _PANELS), **_KERNEL)
+@njit(void(TABLE, _PANELS, TABLE, _PANELS, _PANELS, TABLE, _PANELS, _PANELS), **FAST)
 def block(
     patches: Floats, state: Floats, first_norm: Floats, memory: Floats, recalled: Floats, second_norm: Floats,
     mixed: Floats, conferred: Floats,
@@ -161,7 +161,7 @@ def block(
     _add(patches, linear(np.maximum(linear(normalised(patches, second_norm, 1), mixed), np.float32(0)), conferred))
 
 
-@njit(void(_TABLE, _PANELS, _TABLE, _PANELS, _PANELS, _PANELS, _PANELS, _PANELS), **_KERNEL)
+@njit(void(TABLE, _PANELS, TABLE, _PANELS, _PANELS, _PANELS, _PANELS, _PANELS), **FAST)
 def whole(
     patches: Floats, state: Floats, norm: Floats, sliced: Floats, memory: Floats, spread: Floats, widened: Floats,
     shared: Floats,

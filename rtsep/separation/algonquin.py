@@ -7,9 +7,10 @@ current estimate of (x_a, x_b), solves the Gaussian problem that results, and re
 import math
 
 import numpy as np
-from numba import float32, njit, uint8
+from numba import njit, uint8
 
 from rtsep.arrays import Floats, Indices
+from rtsep.kernels import FAST, ROW, TABLE
 from rtsep.separation.hmm import Hmm
 from rtsep.separation.quantisation import Codes
 from rtsep.separation.search import SURVIVORS, Pairs
@@ -19,8 +20,7 @@ _NOISE_VARIANCE = np.float32(1.6)
 _PRUNED = -1e6
 
 _Gaussian = tuple[np.float32, np.float32]  # mean and variance
-_ROW, _TABLE, _CODES = float32[::1], float32[:, ::1], uint8[:, ::1]
-_KERNEL = {"nogil": True, "cache": True, "fastmath": True, "error_model": "numpy"}
+_CODES = uint8[:, ::1]
 _ZERO, _ONE, _LOG_2 = np.float32(0), np.float32(1), np.float32(math.log(2))
 
 
@@ -78,7 +78,7 @@ def _log_likelihood(a: _Gaussian, b: _Gaussian, noise: np.float32) -> np.float32
     return np.float32(-0.5) * (error * error * variance + _log(np.float32(2 * math.pi) * variance))
 
 
-@njit(_ROW(_TABLE, _TABLE, _TABLE, _TABLE, _ROW), **_KERNEL)
+@njit(ROW(TABLE, TABLE, TABLE, TABLE, ROW), **FAST)
 def score_pairs(means_a: Floats, variances_a: Floats, means_b: Floats, variances_b: Floats, noise: Floats) -> Floats:
     """(K,) log-likelihoods of K pairs of Gaussians (K, F)."""
     scores = np.empty(len(means_a), np.float32)
@@ -90,7 +90,7 @@ def score_pairs(means_a: Floats, variances_a: Floats, means_b: Floats, variances
     return scores
 
 
-@njit(_TABLE(_TABLE, _TABLE, _TABLE, _TABLE, _ROW, _ROW), **_KERNEL)
+@njit(TABLE(TABLE, TABLE, TABLE, TABLE, ROW, ROW), **FAST)
 def _explain(
     means_a: Floats, variances_a: Floats, means_b: Floats, variances_b: Floats, noise: Floats, weights: Floats
 ) -> Floats:
@@ -106,7 +106,7 @@ def _explain(
     return np.stack((masks, slopes, curvatures))
 
 
-@njit(_TABLE(_TABLE, _TABLE, _CODES, _TABLE, _TABLE, _CODES, _ROW), **_KERNEL)
+@njit(TABLE(TABLE, TABLE, _CODES, TABLE, TABLE, _CODES, ROW), **FAST)
 def score_quantised(
     means_a: Floats, variances_a: Floats, codes_a: Codes, means_b: Floats, variances_b: Floats, codes_b: Codes,
     noise: Floats,

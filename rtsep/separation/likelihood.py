@@ -48,8 +48,8 @@ class MaxFrame:
         for own, rival in ((0, 1), (1, 0)):
             hmm = self._hmms[own]
             max_model.explain(
-                *(self._observed[own], hmm.means, hmm.scales, self.states[own]),
-                *(self._ratios[own], self._ratios[rival], self._noise),
-                *(places[own], places[rival], pairs.weights, explained[own]),
-            )
+                self._observed[own], hmm.means, hmm.scales, self.states[own],
+                self._ratios[own], self._ratios[rival], self._noise,
+                places[own], places[rival], pairs.weights, explained[own],
+            )  # fmt: skip
         return explained

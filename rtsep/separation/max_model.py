@@ -10,9 +10,10 @@ and r_a / (r_a + r_b + r_noise) is the probability that talker a holds the bin. 
 import math
 
 import numpy as np
-from numba import float32, int32, njit, types, void
+from numba import float32, njit, types, void
 
 from rtsep.arrays import Floats, Indices
+from rtsep.kernels import FAST, LIST, ROW, TABLE
 
 # Standard scores are held within this, so that no one bin can veto a state and eight ratios multiply within range.
 Z_LIMIT = 4.0
@@ -52,20 +53,16 @@ def _cdf_and_ratio(y: np.float32, mean: np.float32, scale: np.float32) -> tuple[
     return _horner(_LOG_CDF, z), ratio * ratio * scale
 
 
-_ROW, _TABLE, _LIST = float32[::1], float32[:, ::1], int32[::1]
-_KERNEL = {"nogil": True, "cache": True, "fastmath": True, "error_model": "numpy"}
-
-
-@njit(_ROW(_ROW, float32), **_KERNEL)
-def noise_ratios(over_noise: Floats, scale: np.float32) -> Floats:
+@njit(ROW(ROW, float32), **FAST)
+def noise_ratios(over_noise: Floats, scale: float) -> Floats:
     """(F,): r of the noise, from the log spectrum less the noise's mean."""
     ratios = np.empty_like(over_noise)
     for f in range(len(ratios)):
-        ratios[f] = _cdf_and_ratio(over_noise[f], np.float32(0), scale)[1]
+        ratios[f] = _cdf_and_ratio(over_noise[f], np.float32(0), np.float32(scale))[1]
     return ratios
 
 
-@njit(types.Tuple((_ROW, _TABLE))(_ROW, _TABLE, _TABLE, _LIST), **_KERNEL)
+@njit(types.Tuple((ROW, TABLE))(ROW, TABLE, TABLE, LIST), **FAST)
 def score_states(y: Floats, means: Floats, scales: Floats, states: Indices) -> tuple[Floats, Floats]:
     """The chosen states' Σ log cdf (C,) and r (C, F). `scales` is 1 / σ."""
     log_cdfs, ratios = np.empty(len(states), np.float32), np.empty((len(states), len(y)), np.float32)
@@ -78,7 +75,7 @@ def score_states(y: Floats, means: Floats, scales: Floats, states: Indices) -> t
     return log_cdfs, ratios
 
 
-@njit(_TABLE(_ROW, _TABLE, _ROW, _TABLE, _ROW), **_KERNEL)
+@njit(TABLE(ROW, TABLE, ROW, TABLE, ROW), **FAST)
 def score_pairs(log_cdfs_a: Floats, ratios_a: Floats, log_cdfs_b: Floats, ratios_b: Floats, noise: Floats) -> Floats:
     """(Ca, Cb) joint log-likelihoods. Products keep their exponents apart, so each pair needs one logarithm."""
     bins, count_b = len(noise), len(log_cdfs_b)
@@ -110,7 +107,7 @@ def score_pairs(log_cdfs_a: Floats, ratios_a: Floats, log_cdfs_b: Floats, ratios
     return scores
 
 
-@njit(void(_ROW, _TABLE, _TABLE, _LIST, _TABLE, _TABLE, _ROW, _LIST, _LIST, _ROW, _TABLE), **_KERNEL)
+@njit(void(ROW, TABLE, TABLE, LIST, TABLE, TABLE, ROW, LIST, LIST, ROW, TABLE), **FAST)
 def explain(
     y: Floats, means: Floats, scales: Floats, states: Indices, ratios: Floats, rival_ratios: Floats, noise: Floats,
     places: Indices, rival_places: Indices, weights: Floats, out: Floats,

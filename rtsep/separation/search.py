@@ -11,10 +11,11 @@ import numpy as np
 from numba import float32, int32, njit, types
 
 from rtsep.arrays import Floats, Indices
+from rtsep.kernels import FAST, LIST, ROW, TABLE
 
 SURVIVORS = 256
 CANDIDATES = 32
-_NEGLIGIBLE = np.float32(1e-4)
+_NEGLIGIBLE = 1e-4
 _LEAST_LOG_LIKELIHOOD = np.float32(-40)
 
 
@@ -38,11 +39,7 @@ class Dynamics(Protocol):
         """Takes a frame's candidates and their (Ca, Cb) scores; decides the frame one lag back, or else the first."""
 
 
-_ROW, _TABLE, _LIST = float32[::1], float32[:, ::1], int32[::1]
-_KERNEL = {"nogil": True, "cache": True, "fastmath": True, "error_model": "numpy"}
-
-
-@njit(_TABLE(_TABLE, _LIST, _LIST), **_KERNEL)
+@njit(TABLE(TABLE, LIST, LIST), **FAST)
 def _between(transitions: Floats, sources: Indices, targets: Indices) -> Floats:
     chosen = np.empty((len(sources), len(targets)), np.float32)
     for i in range(len(sources)):
@@ -52,7 +49,7 @@ def _between(transitions: Floats, sources: Indices, targets: Indices) -> Floats:
     return chosen
 
 
-@njit(_TABLE(_LIST, _LIST, _ROW, _TABLE, _TABLE), **_KERNEL)
+@njit(TABLE(LIST, LIST, ROW, TABLE, TABLE), **FAST)
 def _step(rows: Indices, columns: Indices, weights: Floats, moves_a: Floats, moves_b: Floats) -> Floats:
     """(Ca', Cb'): the best way from the given pairs, sorted by row, into each pair of the neighbouring frame."""
     best = np.zeros((moves_a.shape[1], moves_b.shape[1]), np.float32)
@@ -70,7 +67,7 @@ def _step(rows: Indices, columns: Indices, weights: Floats, moves_a: Floats, mov
     return best
 
 
-@njit(_ROW(_LIST, _LIST, _ROW, _TABLE, _TABLE, _LIST, _LIST, _ROW), **_KERNEL)
+@njit(ROW(LIST, LIST, ROW, TABLE, TABLE, LIST, LIST, ROW), **FAST)
 def _step_back(
     rows: Indices, columns: Indices, weights: Floats, moves_a: Floats, moves_b: Floats,
     earlier_rows: Indices, earlier_columns: Indices, earlier_weights: Floats,
@@ -83,7 +80,7 @@ def _step_back(
     return onward / onward.sum()
 
 
-@njit(types.Tuple((_LIST, _LIST, _ROW, _ROW))(_TABLE, _TABLE, int32, float32), **_KERNEL)
+@njit(types.Tuple((LIST, LIST, ROW, ROW))(TABLE, TABLE, int32, float32), **FAST)
 def _prune(
     predicted: Floats, likelihoods: Floats, survivors: int, negligible: float
 ) -> tuple[Indices, Indices, Floats, Floats]:
@@ -98,7 +95,7 @@ def _prune(
     return rows.astype(np.int32), columns.astype(np.int32), weights / weights.sum(), likelihoods.ravel()[kept]
 
 
-@njit(_ROW(_TABLE, _LIST, _LIST, _ROW), **_KERNEL)
+@njit(ROW(TABLE, LIST, LIST, ROW), **FAST)
 def _ahead(transitions: Floats, states: Indices, places: Indices, weights: Floats) -> Floats:
     marginals = np.zeros(len(states), np.float32)
     for k in range(len(places)):

@@ -7,10 +7,11 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import float32, int32, njit, uint8
+from numba import int32, njit, uint8
 from numpy.typing import NDArray
 
 from rtsep.arrays import Floats, Indices
+from rtsep.kernels import FAST, ROW
 
 _LANES = 32  # rows are padded to this, so that the vector loop leaves no scalar remainder
 _LEAST_MEAN, _MEAN_STEP = np.float32(-24), np.float32(1 / 8)
@@ -34,10 +35,10 @@ def sketched(means: Floats, scales: Floats) -> Sketch:
     return Sketch(*(np.pad(np.clip(part.round(), 0, 255).astype(np.uint8), padding) for part in steps))
 
 
-_ROW, _BYTES = float32[::1], uint8[:, ::1]
+_BYTES = uint8[:, ::1]
 
 
-@njit(int32[::1](_ROW, _BYTES, _BYTES, _ROW, _ROW, int32), nogil=True, cache=True, fastmath=True, error_model="numpy")
+@njit(int32[::1](ROW, _BYTES, _BYTES, ROW, ROW, int32), **FAST)
 def shortlist(
     y: Floats, means: NDArray[np.uint8], scales: NDArray[np.uint8], noise: Floats, hopes: Floats, count: int
 ) -> Indices:

@@ -8,6 +8,7 @@ import numpy as np
 from numba import float32, njit
 
 from rtsep.arrays import Floats
+from rtsep.kernels import FAST, ROW, TABLE
 from rtsep.signal.level import DB_PER_NAT
 from rtsep.signal.room import Frame
 from rtsep.voices import signature
@@ -15,11 +16,9 @@ from rtsep.voices.voice import Voice
 
 GAINS_NATS = np.array([6, 3, 0, -3, -6, -9, -12], np.float32) / np.float32(DB_PER_NAT)
 _GAIN_MIXTURE_SCALE = 0.2  # as in separation, bins are far from independent
-_ROW, _TABLE = float32[::1], float32[:, ::1]
-_KERNEL = {"nogil": True, "cache": True, "fastmath": True, "error_model": "numpy"}
 
 
-@njit(float32(_ROW, _TABLE, _TABLE, _ROW), **_KERNEL)
+@njit(float32(ROW, TABLE, TABLE, ROW), **FAST)
 def gain_mixture_log_likelihood(y: Floats, means: Floats, variances: Floats, constants: Floats) -> float:
     """Iroquois §4, equation 3. `constants` (D,) is each state's log prior and log normaliser.
 
@@ -42,8 +41,8 @@ def gain_mixture_log_likelihood(y: Floats, means: Floats, variances: Floats, con
     return best + math.log(total / len(GAINS_NATS))
 
 
-@njit(float32(_ROW, _TABLE, _ROW, _ROW), **_KERNEL)
-def best_component_log_likelihood(x: Floats, whiteners: Floats, centres: Floats, constants: Floats) -> float:
+@njit(float32(ROW, TABLE, ROW, ROW), **FAST)
+def best_component_log_likelihood(x: Floats, whiteners: Floats, centres: Floats, constants: Floats) -> np.float32:
     """`whiteners` (features, components × features) holds the components side by side, as `centres` does."""
     white = -centres
     for i in range(len(x)):

@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+from collections.abc import Iterator
 from pathlib import Path
 
 EXAMPLE = 'eval "$(rtsep completion bash)"    # in ~/.bashrc'
@@ -15,14 +16,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from importlib.metadata import distribution
-
     import shtab
 
-    for script in distribution("rtsep").entry_points.select(group="console_scripts"):
-        parser = importlib.import_module(_PARSER_MODULES.get(script.name, script.module)).build_parser()
+    for parser in parsers():
         _complete_paths(parser, shtab.FILE)
         print(shtab.complete(parser, options.shell))
+
+
+def parsers() -> Iterator[argparse.ArgumentParser]:
+    from importlib.metadata import distribution
+
+    for script in distribution("rtsep").entry_points.select(group="console_scripts"):
+        yield importlib.import_module(_PARSER_MODULES.get(script.name, script.module)).build_parser()
 
 
 def _complete_paths(parser: argparse.ArgumentParser, files: object) -> None:

@@ -1,0 +1,9 @@
+"""What the numba kernels share. Each has a signature, so that it is compiled when loaded and never during a hop."""
+
+from typing import Any
+
+from numba import float32, int32
+
+ROW, TABLE, LIST = float32[::1], float32[:, ::1], int32[::1]
+# With fastmath, infinities are not safe: kernels use finite floors.
+FAST: dict[str, Any] = {"nogil": True, "cache": True, "fastmath": True, "error_model": "numpy"}
