@@ -12,6 +12,7 @@ from rtsep.signal.framing import HOP
 from rtsep.signal.level import DB_PER_NAT, FULL_SCALE_NATS
 from rtsep.signal.room import Frame
 from rtsep.speakers.roster import Roster
+from rtsep.voices.voice import OTHERS
 
 _REPORT_HOPS = 10
 _REPORTED_ACTIVE_HOPS = 3
@@ -44,7 +45,11 @@ class Outlet:
         self, due: Waiting, spectra: Mapping[str, Complexes], active: set[str], end_sample: int
     ) -> Iterator[Event]:
         """A talker with no spectrum is silent. Nothing is given out past `end_sample`."""
-        hops = self._streams.push({name: spectra.get(name) for name in due.talkers})
+        published = {name: spectra.get(name) for name in due.talkers}
+        if OTHERS in published and (unclaimed := [own for name, own in spectra.items() if name not in published]):
+            # A voice that is seated only in case its owner speaks must not take a stranger's sound away.
+            published[OTHERS] = spectra[OTHERS] + unclaimed[0]
+        hops = self._streams.push(published)
         if not 0 <= due.start_sample < end_sample:
             return
         for name, samples in hops.items():

@@ -27,7 +27,7 @@ from rtsep.voices.voice import STATES, Voice
 
 _SPECTRAL_WEIGHT = np.float32(0.7)
 _CEPSTRAL_WEIGHT = np.float32(0.7)
-_FREE_LEANING = 0.1  # more rejects more: of other speech first, then of commands
+_FREE_LEANING = 0.03  # more rejects more: of other speech first, then of commands
 _LEAST_LOG_LIKELIHOOD = np.float32(-30)
 _NEITHER_DOMINATES = np.float32(0.2)
 _ABSENT_IN_A_PAUSE = 0.5

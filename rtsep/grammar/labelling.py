@@ -12,7 +12,7 @@ from rtsep.grammar.units import PAUSE, PRIOR_FRAMES, WORD, Units
 from rtsep.speakers.sdl import sharpened, smoothed
 
 _PAUSES_IN_AVERAGE = 0.3
-_FREE_SHARE_OF_BEST = 0.4  # free speech scores this far from the average unit towards the best, in logs
+_FREE_SHARE_OF_BEST = 0.2  # free speech scores this far from the average unit towards the best, in logs
 _LEAST_LOG_DENSITY = -120.0  # against the frame's best
 
 

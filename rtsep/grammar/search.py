@@ -72,7 +72,7 @@ def _move(
             arcs += end - first
         if arcs <= most_arcs or beam < 1:
             break
-        beam *= np.float32(0.8)
+        beam *= 0.8
 
     # Pairs that share the talker who stays are chained together: only they can meet.
     heads, links = np.full(stayers.max() + 1, -1, np.int32), np.empty(len(stayers), np.int32)

@@ -13,6 +13,8 @@ from rtsep.arrays import Floats
 
 _RUNTIME_DOMAIN = "com.microsoft"
 _ROTATION_CHANNELS = 32
+# Without VNNI, x86 adds two byte products in 16 bits, and weights beyond 7 bits would overflow that.
+_LARGEST_WEIGHT = np.float32(63)
 _TINY = np.array(1e-20, np.float32)
 Operand = str | np.ndarray | int | Sequence[int]
 
@@ -46,7 +48,7 @@ class GraphWriter:
         block = math.gcd(channels, _ROTATION_CHANNELS)
         rotation = (hadamard(block) / np.sqrt(block)).astype(np.float32)
         turned = (weight.reshape(-1, block) @ rotation).reshape(len(weight), -1)
-        steps = (np.abs(turned).max(axis=1) + _TINY) / np.float32(127)
+        steps = (np.abs(turned).max(axis=1) + _TINY) / _LARGEST_WEIGHT
         integers = np.round(turned.T / steps).astype(np.int8)
 
         rows = self.apply("MatMul", self.apply("Reshape", rows, [-1, block]), rotation)

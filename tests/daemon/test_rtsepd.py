@@ -78,7 +78,8 @@ def test_a_service_manager_hears_of_readiness_and_can_stop_an_idle_daemon(start,
 def test_a_voice_enrolled_meanwhile_gets_a_stream(start, voices_dir, tmp_path):
     (tmp_path / "voices").mkdir()
     shutil.copy(voices_dir / "low.voice", tmp_path / "voices")
-    soundfile.write(tmp_path / "mix.wav", np.tile(speech("low", 5, seed=2) + speech("high", 5, seed=2), 24), RATE)
+    both = np.tile(speech("low", 5, seed=2) + speech("high", 5, seed=2), 24)
+    soundfile.write(tmp_path / "mix.wav", np.concatenate([speech("low", 2, seed=1), both]), RATE)
     daemon = start("--voices", tmp_path / "voices", "--no-text", "--input", tmp_path / "mix.wav")
     daemon.until("audio/low/")
     shutil.copy(voices_dir / "high.voice", tmp_path / "voices")

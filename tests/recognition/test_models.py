@@ -42,7 +42,7 @@ def test_the_int8_graphs_agree_with_the_numpy_twin(stable, tmp_path):
     assert model.alphabet == Alphabet(("", "a", "é", "", "", ""), blank=4, separator=0)
     assert model.frame_count(len(SAMPLES)) == len(expected)
     error = model.log_probs(model.features(SAMPLES)) - expected
-    assert np.sqrt(np.mean(error**2)) < 0.06 * expected.std(axis=0).mean()
+    assert np.sqrt(np.mean(error**2)) < 0.08 * expected.std(axis=0).mean()
 
 
 def test_later_features_can_be_computed_alone_and_at_any_level(hub):
