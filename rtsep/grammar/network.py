@@ -17,6 +17,8 @@ IDLE, FREE, QUIET = range(3)
 QUIET_HOPS = 12
 NO_WORD = -1
 
+_TAIL_HOPS = 6  # a sentence may die away in this much sound that fits no unit: an echo, a breath, a mask's edge
+_TAIL_ENTRY = -2.0
 _SKIP = math.log(0.05)  # quick words are shorter than three hops to a phone
 _PAUSE_ENTRY = -5.0
 _PAUSE_STAY = -0.15
@@ -76,6 +78,9 @@ def build_network(
             builder.link(state, (state + 1) % (QUIET + QUIET_HOPS), 0.0)
     else:
         builder.link(QUIET, QUIET, 0.0)
+    tail = [builder.state(len(units)) for _ in range(_TAIL_HOPS * free_speech)]
+    for state in tail:
+        builder.join([(state, _FREE_STAY)], [(QUIET, 0.0)] + [(state + 1, 0.0)] * (state != tail[-1]))
 
     entrances: dict[int, list[tuple[int, float]]] = {}
     exits: dict[int, list[tuple[int, float]]] = {junction: [] for junction in graph.following}
@@ -99,6 +104,7 @@ def build_network(
             onward.append((resting, _PAUSE_ENTRY))
         if junction in graph.ending:
             onward.append((QUIET, graph.ending[junction]))
+            onward += [(state, graph.ending[junction] + _TAIL_ENTRY) for state in tail[:1]]
         builder.join(exits[junction], onward + [(FREE, _FREE_ENTRY)] * free_speech)
     return builder.network()
 

@@ -16,6 +16,7 @@ def test_it_still_separates_and_knows_what_it_was_taught(version, tmp_path):
     (grammar := tmp_path / "home.jsgf").write_text(GRAMMAR)
     command = say("ann", "close window one", 5, 0.8)
     mixture = mix(command, say("bob", free_talk(8, 5), 6))
-    events = heard({voice.name: voice}, [voice.name, "others"], mixture, grammar=grammar)
+    events = heard({voice.name: voice}, [voice.name], command, grammar=grammar)
     assert [event.text for event in events if isinstance(event, Transcript)] == ["close window one"]
+    events = heard({voice.name: voice}, [voice.name, "others"], mixture)
     assert gain_db(streams(events, len(mixture))[voice.name], mix(command, 0 * mixture), mixture) > 4

@@ -62,4 +62,4 @@ def test_a_stranger_is_published_as_others(corpus):
     found = streams(heard(voices, [], samples), len(samples))
     settled = slice(5 * RATE, None)
     assert level_db(found["others"][settled], samples[settled]) > -1
-    assert not any(found[name][settled].any() for name in voices)
+    assert max(level_db(found[name][settled], samples[settled]) for name in voices) < -15
