@@ -15,7 +15,9 @@ Fields = dict[str, Any]
 
 def audio_fields(audio: Audio, captured_ns: int) -> tuple[str, Fields]:
     """Samples past full scale are clipped."""
-    pcm = np.rint(audio.samples * FULL_SCALE).clip(-FULL_SCALE, FULL_SCALE - 1).astype("<i2")
+    pcm = np.zeros(len(audio.samples), "<i2")
+    if np.count_nonzero(audio.samples):  # most hops of a day are silent
+        pcm[:] = np.rint(audio.samples * FULL_SCALE).clip(-FULL_SCALE, FULL_SCALE - 1)
     return wire.topic("audio", audio.talker), {
         "talker": audio.talker,
         "start": int(audio.start_sample),

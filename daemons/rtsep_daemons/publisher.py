@@ -25,7 +25,9 @@ class Publisher:
         self._stamper = wire.Stamper(time.time_ns() // 10**6)
 
     def send(self, topic: str, fields: Fields) -> None:
-        self._socket.send_multipart(wire.encode(self._stamper.stamp(topic, fields)))
+        head, body = wire.encode(self._stamper.stamp(topic, fields))
+        self._socket.send(head, zmq.SNDMORE)  # send_multipart spends much of its time on flags
+        self._socket.send(body)
 
     def has_newcomer(self) -> bool:
         """Whether anyone has subscribed since the last call."""

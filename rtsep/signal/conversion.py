@@ -34,9 +34,10 @@ class Downmixer:
 
         Choosing the strongest direction instead would erase one of two talkers who have a channel each.
         """
-        if len(frames):
-            centred = frames - frames.mean(axis=0, dtype=np.float64)
-            self._covariance += centred.T @ centred
+        if (frames == frames[:, :1]).all():  # a mono microphone behind a sound server, hop after hop
+            return frames[:, 0]
+        centred = frames - frames.mean(axis=0, dtype=np.float64)
+        self._covariance += centred.T @ centred
         powers = self._covariance.diagonal()
         live = powers >= _DEAD_POWER_RATIO * powers.max()
         first = live.argmax()
