@@ -14,10 +14,9 @@ from functools import partial
 from pathlib import Path
 
 from bench import corpus, systems
-from bench.shelf import Shelf, add_corpus_arguments
+from bench.shelf import Shelf, run_on_corpus
 from bench.suites import cases
 from rtsep.arrays import Floats
-from rtsep.errors import InputError
 from rtsep.events import Audio, Word
 from rtsep.recognition import ctc
 from rtsep.recognition.acoustic import AcousticModel
@@ -33,7 +32,6 @@ from rtsep.recognition.transcriber import CtcTranscriber
 from rtsep.recognition.utterance import Recogniser
 from rtsep.scoring.wer import wer_percent
 from rtsep.settings import Settings
-from rtsep_clients.command import Parser, run
 
 Decode = Callable[[Floats], str]
 _SETTINGS = TextSettings(partial_ms=0)
@@ -116,11 +114,7 @@ def print_table(options: Namespace) -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    example = "python -m bench.beam LibriSpeech/test-clean"
-    parser = Parser(prog="python -m bench.beam", description=__doc__, example=example)
-    add_corpus_arguments(parser, scenes=12)
-    options = parser.parse_args(arguments)
-    return run(parser.prog, lambda: print_table(options), InputError)
+    return run_on_corpus("bench.beam", __doc__, print_table, arguments, scenes=12)
 
 
 if __name__ == "__main__":

@@ -11,15 +11,13 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from bench import corpus
-from bench.shelf import Shelf, add_corpus_arguments
+from bench.shelf import Shelf, run_on_corpus
 from bench.suites import cases
 from rtsep.arrays import Floats
 from rtsep.engine import Engine
-from rtsep.errors import InputError
 from rtsep.events import Speakers
 from rtsep.signal.framing import RATE
 from rtsep.voices.voice import OTHERS, Voice
-from rtsep_clients.command import Parser, run
 
 _SAMPLES, _SETTLED_SAMPLES = 5 * RATE, 2 * RATE
 
@@ -56,11 +54,7 @@ def print_table(options: Namespace) -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    example = "python -m bench.identify LibriSpeech/test-clean"
-    parser = Parser(prog="python -m bench.identify", description=__doc__, example=example)
-    add_corpus_arguments(parser, scenes=24)
-    options = parser.parse_args(arguments)
-    return run(parser.prog, lambda: print_table(options), InputError)
+    return run_on_corpus("bench.identify", __doc__, print_table, arguments, scenes=24)
 
 
 if __name__ == "__main__":

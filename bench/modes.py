@@ -14,16 +14,14 @@ from threadpoolctl import threadpool_limits
 
 from bench import corpus
 from bench.quality import Scores
-from bench.shelf import Shelf, add_corpus_arguments
+from bench.shelf import Shelf, run_on_corpus
 from bench.suites import cases
 from rtsep.arrays import Floats
 from rtsep.engine import Engine
-from rtsep.errors import InputError
 from rtsep.events import Audio, Event
 from rtsep.settings import LIKELIHOODS, Settings
 from rtsep.signal.framing import HOP
 from rtsep.voices.voice import Voice
-from rtsep_clients.command import Parser, run
 
 
 def _timed(voices: Mapping[str, Voice], settings: Settings, mixture: Floats) -> tuple[list[Audio], list[float]]:
@@ -58,11 +56,7 @@ def print_table(options: Namespace) -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    example = "python -m bench.modes LibriSpeech/test-clean"
-    parser = Parser(prog="python -m bench.modes", description=__doc__, example=example)
-    add_corpus_arguments(parser, scenes=6)
-    options = parser.parse_args(arguments)
-    return run(parser.prog, lambda: print_table(options), InputError)
+    return run_on_corpus("bench.modes", __doc__, print_table, arguments, scenes=6)
 
 
 if __name__ == "__main__":

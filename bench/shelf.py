@@ -1,14 +1,16 @@
 """The voices that benchmarks use, and the flags that choose the talkers."""
 
 import math
-from argparse import ArgumentParser
-from collections.abc import Iterable
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from bench.corpus import SCORING_READERS, Reader
+from rtsep.errors import InputError
 from rtsep.voices.enrolment import enroll
 from rtsep.voices.store import load_voice, save_voice, voice_path
 from rtsep.voices.voice import Voice
+from rtsep_clients.command import Parser, run
 
 
 def add_corpus_arguments(parser: ArgumentParser, scenes: int) -> None:
@@ -17,6 +19,16 @@ def add_corpus_arguments(parser: ArgumentParser, scenes: int) -> None:
     add("--talkers", nargs="+", default=SCORING_READERS, metavar="ID", help="readers (default: the scoring ones)")
     add("--scenes", type=int, choices=range(1, 1001), default=scenes, metavar="N", help="for each row (%(default)s)")
     add("--voices", type=Path, metavar="DIR", help="keep voices here for reuse; empty it when enrolment changes")
+
+
+def run_on_corpus(
+    module: str, about: str, report: Callable[[Namespace], int | None], arguments: Sequence[str] | None, scenes: int
+) -> int:
+    """The whole command line of a benchmark that has no flags of its own."""
+    parser = Parser(prog=f"python -m {module}", description=about, example=f"python -m {module} LibriSpeech/test-clean")
+    add_corpus_arguments(parser, scenes)
+    options = parser.parse_args(arguments)
+    return run(parser.prog, lambda: report(options), InputError)
 
 
 class Shelf:

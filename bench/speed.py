@@ -14,17 +14,15 @@ from threadpoolctl import threadpool_limits
 
 from bench import corpus
 from bench.dense import dense_bands
-from bench.shelf import Shelf, add_corpus_arguments
+from bench.shelf import Shelf, run_on_corpus
 from bench.suites import cases
 from bench.tasnet import TasNet
 from rtsep.arrays import Floats
 from rtsep.engine import Engine
-from rtsep.errors import InputError
 from rtsep.settings import Settings
 from rtsep.signal.framing import HOP, Analyser
 from rtsep.signal.room import Room
 from rtsep.voices.voice import Voice
-from rtsep_clients.command import Parser, run
 
 Push = Callable[[Floats], object]
 _TURN_HOPS, _DENSE_TURN_HOPS = 64, 1
@@ -88,11 +86,7 @@ def report(options: Namespace) -> int:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    example = "python -m bench.speed LibriSpeech/test-clean"
-    parser = Parser(prog="python -m bench.speed", description=__doc__, example=example)
-    add_corpus_arguments(parser, scenes=2)
-    options = parser.parse_args(arguments)
-    return run(parser.prog, lambda: report(options), InputError)
+    return run_on_corpus("bench.speed", __doc__, report, arguments, scenes=2)
 
 
 if __name__ == "__main__":
