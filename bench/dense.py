@@ -11,10 +11,9 @@ from scipy import special
 from rtsep.arrays import Floats
 from rtsep.separation.band import kappa
 from rtsep.separation.hmm import Hmm
+from rtsep.separation.likelihood import NOISE_SCALE
 from rtsep.separation.max_model import Z_LIMIT
 from rtsep.voices.voice import Band, Voice
-
-_NOISE_SCALE = np.float32(1 / 1.4)
 
 
 def cdf_and_ratio(y: Floats, means: Floats | float, scales: Floats | np.float32) -> tuple[Floats, Floats]:
@@ -26,7 +25,7 @@ def cdf_and_ratio(y: Floats, means: Floats | float, scales: Floats | np.float32)
 def likelihoods(a: Hmm, b: Hmm, y: Floats, over_noise: Floats) -> tuple[Floats, Floats, Floats]:
     """Every pair's log-likelihood (D, D), and each talker's ratios (D, F), the noise's added to the second's."""
     (cdf_a, ratios_a), (cdf_b, ratios_b) = (cdf_and_ratio(y, hmm.means, hmm.scales) for hmm in (a, b))
-    rivals = ratios_b + cdf_and_ratio(over_noise, 0.0, _NOISE_SCALE)[1]
+    rivals = ratios_b + cdf_and_ratio(over_noise, 0.0, np.float32(NOISE_SCALE))[1]
     joint = np.array([np.log(row + rivals).sum(axis=1) for row in ratios_a])  # by rows, which stay in the cache
     return joint + cdf_a.sum(axis=1)[:, None] + cdf_b.sum(axis=1), ratios_a, rivals
 

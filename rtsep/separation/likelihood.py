@@ -10,7 +10,7 @@ from rtsep.separation.hmm import Hmm
 from rtsep.separation.search import Pairs
 from rtsep.separation.sketch import shortlist
 
-_NOISE_SCALE = 1 / 1.4  # 1 / σ of a noise bin's log power
+NOISE_SCALE = 1 / 1.4  # 1 / σ of a noise bin's log power
 
 
 class Scored(Protocol):
@@ -34,7 +34,7 @@ class MaxFrame:
         self, hmms: tuple[Hmm, Hmm], observed: Floats, over_noise: Floats, hopes: tuple[Floats, Floats], candidates: int
     ) -> None:
         self._hmms, self._observed = hmms, observed
-        self._noise = max_model.noise_ratios(over_noise, _NOISE_SCALE)
+        self._noise = max_model.noise_ratios(over_noise, NOISE_SCALE)
         states_a = shortlist(observed[0], *hmms[0].sketch, self._noise, hopes[0], candidates)
         states_b = shortlist(observed[1], *hmms[1].sketch, self._noise, hopes[1], candidates)
         a = max_model.score_states(observed[0], hmms[0].means, hmms[0].scales, states_a)
