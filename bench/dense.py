@@ -30,6 +30,10 @@ def likelihoods(a: Hmm, b: Hmm, y: Floats, over_noise: Floats) -> tuple[Floats, 
     return joint + cdf_a.sum(axis=1)[:, None] + cdf_b.sum(axis=1), ratios_a, rivals
 
 
+def moves(hmm: Hmm) -> Floats:
+    return hmm.transitions[:, : len(hmm.prior)]
+
+
 def step(weights: Floats, moves_a: Floats, moves_b: Floats) -> Floats:
     """One max-product step over all pairs, a talker at a time."""
     half = np.array([(row[:, None] * moves_b).max(axis=0) for row in weights])
@@ -52,11 +56,11 @@ class DenseBand:
         a, b, y = self._a, self._b, log_powers[self.bins]
         scores, ratios, rivals = likelihoods(a, b, y, y - noise[self.bins])
         likely = np.exp(np.maximum((scores - scores.max()) * np.float32(kappa(self.bins)), -40))
-        before = step(self._frames[-1][0], a.transitions, b.transitions) if self._frames else np.outer(a.prior, b.prior)
+        before = step(self._frames[-1][0], moves(a), moves(b)) if self._frames else np.outer(a.prior, b.prior)
         self._frames.append((before * likely, likely, ratios, rivals))
         onward = np.ones_like(likely)
         for _, later, _, _ in list(self._frames)[:0:-1]:
-            onward = step(onward * later, a.transitions.T.copy(), b.transitions.T.copy())
+            onward = step(onward * later, moves(a).T.copy(), moves(b).T.copy())
         forward, _, ratios, rivals = self._frames[0]
         return mask(forward * onward, ratios, rivals)
 

@@ -35,9 +35,9 @@ class Scene(NamedTuple):
     frames: list[Frame]
 
     def scored(self, frame: Frame) -> MaxFrame:
-        hopes = np.zeros(len(self.hmms[0].prior), np.float32)
+        hopes = np.zeros((2, len(self.hmms[0].prior)), np.float32)
         observed = np.stack([frame.log_powers] * 2)
-        return MaxFrame(self.hmms, observed, frame.log_powers - frame.noise, (hopes, hopes), CANDIDATES)
+        return MaxFrame(self.hmms, observed, frame.log_powers - frame.noise, hopes, CANDIDATES)
 
 
 @pytest.fixture(scope="module")
@@ -80,22 +80,21 @@ def test_likelihoods_dense(benchmark: BenchmarkFixture, scene: Scene) -> None:
 
 def test_search(benchmark: BenchmarkFixture, scene: Scene) -> None:
     a, b = scene.hmms
-    search = Viterbi((a.prior, b.prior), (a.transitions, b.transitions), LAG_HOPS)
-    steps = itertools.cycle([(*each.states, each.log_likelihoods * KAPPA) for each in map(scene.scored, scene.frames)])
+    search = Viterbi(np.stack([a.prior, b.prior]), (a.transitions, b.transitions), LAG_HOPS)
+    steps = itertools.cycle([(each.states, each.log_likelihoods * KAPPA) for each in map(scene.scored, scene.frames)])
     assert benchmark(lambda: search.advance(*next(steps))).weights.sum() == pytest.approx(1, abs=1e-3)
 
 
 def test_search_dense(benchmark: BenchmarkFixture, scene: Scene) -> None:
     a, b = scene.hmms
     start = np.outer(a.prior, b.prior)
-    steps = benchmark(lambda: [dense.step(start, a.transitions, b.transitions) for _ in range(LAG_HOPS + 1)])
+    steps = benchmark(lambda: [dense.step(start, *map(dense.moves, (a, b))) for _ in range(LAG_HOPS + 1)])
     assert steps[0].max() == 1
 
 
 def test_masks(benchmark: BenchmarkFixture, scene: Scene) -> None:
     scored = [scene.scored(frame) for frame in scene.frames]
-    flat = np.ones((CANDIDATES, CANDIDATES), np.float32)
-    decided = itertools.cycle([(each, best_pairs(flat, each.log_likelihoods * KAPPA)[0]) for each in scored])
+    decided = itertools.cycle([(each, best_pairs(each.log_likelihoods * KAPPA)) for each in scored])
     assert benchmark(lambda: MaxFrame.explain(*next(decided)))[:, 0].sum(axis=0).max() < 1.001
 
 

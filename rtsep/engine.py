@@ -24,6 +24,7 @@ from rtsep.voices.voice import OTHERS, Voice
 if TYPE_CHECKING:
     from rtsep.grammar.listener import GrammarListener
 
+MAX_VOICES = 1000
 _LOUDEST_SAMPLE = 1e5
 _CONFIDENT_POSTERIOR = 0.8
 
@@ -33,7 +34,11 @@ class Engine:
 
     `talkers` names one or two of `voices`, or "others" for anyone not enrolled. With none, the engine finds who
     is speaking among all of `voices`. Raises InputError for talkers that it cannot use.
+
+    While `hurried` is set it does less work and separates less well: for a caller who is falling behind.
     """
+
+    hurried = False
 
     def __init__(self, voices: Mapping[str, Voice], talkers: Sequence[str] = (), settings: Settings | None = None):
         self._settings = settings = settings or Settings()
@@ -92,6 +97,7 @@ class Engine:
 
     def offer(self, voices: Mapping[str, Voice]) -> None:
         """Replaces the enrolled voices. A named talker who is missing from them keeps the voice they had."""
+        _check_count(voices, self._roster.named)
         self._roster.offer(voices)
 
     def _run(self, block: Floats) -> list[Event]:
@@ -102,11 +108,11 @@ class Engine:
         start_sample, self._next_start = self._next_start, self._next_start + HOP
         self._quiet, decision = frame.quiet, None
         if not frame.quiet:
-            self._roster.push(frame)
+            self._roster.push(frame, self.hurried)
             self._seat()
             if self._listener:
                 self._listener.observe(start_sample, frame, self._separator.offsets(frame))
-            decision = self._separator.push(frame)
+            decision = self._separator.push(frame, self.hurried)
         self._waiting.append(Waiting(start_sample, frame, (self._seated[0].name, self._seated[1].name), self.talkers))
 
         if decision and decision.frame is self._waiting[0].frame and len(self._waiting) > self._settings.lag_hops:
@@ -118,7 +124,7 @@ class Engine:
                 yield from self._silence()
 
     def _separated(self, decision: Decision) -> Iterator[Event]:
-        if self._refiner:
+        if self._refiner and not self.hurried:
             spectra = self._refiner.push(decision, [waiting.frame.spectrum for waiting in self._waiting])
         else:
             spectra = np.pad(decision.masks, ((0, 0), (1, 1))) * decision.frame.spectrum
@@ -170,9 +176,15 @@ def _checked(talkers: Sequence[str], voices: Mapping[str, Voice]) -> tuple[str, 
     for name in names:
         if name != OTHERS and name not in voices:
             raise InputError(f"no voice named {name!r}; `rtsep voices` lists them")
+    _check_count(voices, names)
     if not voices:
         raise InputError("no voices are enrolled; `rtsep enroll NAME AUDIO` makes one")
     return names
+
+
+def _check_count(voices: Mapping[str, Voice], named: Sequence[str]) -> None:
+    if not named and len(voices) > MAX_VOICES:
+        raise InputError(f"cannot look among {len(voices)} voices: the limit is {MAX_VOICES}; name the talkers")
 
 
 def _listener(settings: Settings, voices: Mapping[str, Voice], named: Sequence[str]) -> "GrammarListener | None":

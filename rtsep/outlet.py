@@ -31,7 +31,7 @@ class Waiting(NamedTuple):
 
     def active(self, powers: Floats) -> set[str]:
         """Who is speaking, given the seats' separated powers (2, BINS)."""
-        least = max(_ACTIVE_SHARE * self.frame.powers.sum(), _ACTIVE_OVER_LEVEL * math.exp(self.frame.level_nats))
+        least = max(_ACTIVE_SHARE * self.frame.power, _ACTIVE_OVER_LEVEL * math.exp(self.frame.level_nats))
         loud = {name for name, own in zip(self.seated, powers.sum(axis=1), strict=True) if own > least}
         return loud if self.frame.sounding else set()
 

@@ -1,7 +1,8 @@
 """Feeds saved scenes to the network a stretch at a time, so that its state runs on through each scene."""
 
 import itertools
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,7 +21,7 @@ class Stretch(NamedTuple):
     masks: Tensor
     expected: Tensor
     noise: Tensor
-    odds: Tensor
+    hints: Tensor
     targets: Tensor
     scales: Tensor  # what the spectra were divided by
 
@@ -30,7 +31,9 @@ class Scene:
 
     def __init__(self, path: Path) -> None:
         with np.load(path) as saved:
-            self._evidence = [torch.from_numpy(saved[name]) for name in ("band_masks", "band_spectra", "noise", "odds")]
+            self._evidence = [
+                torch.from_numpy(saved[name]) for name in ("band_masks", "band_spectra", "noise", "hints")
+            ]
             self._scales = torch.from_numpy(np.exp(saved["level_nats"] / 2))[:, None, None, None]
             self._lag_hops = int(saved["lag_hops"])
             spectra = np.stack([spectrogram(part) for part in saved["parts"]], axis=1)
@@ -40,24 +43,28 @@ class Scene:
 
     def stretch(self, start: int, hops: int, swapped: bool = False) -> Stretch:
         """`swapped` exchanges the two talkers."""
-        masks, expected, noise, odds, scales = (
+        masks, expected, noise, hints, scales = (
             part[start : start + hops].float() for part in (*self._evidence, self._scales)
         )
         parts = self._parts[start : start + 1 + hops + max(NEIGHBOURS)].float()
         mixture, targets = parts[:, 0] + parts[:, 1] + parts[:, 2], parts[1 : 1 + hops, :2]
         spectra = torch.stack([mixture[1 + n : 1 + n + hops] * (n <= self._lag_hops) for n in NEIGHBOURS], dim=1)
         if swapped:
-            masks, expected, odds, targets = masks.flip(1), expected.flip(1), -odds, targets.flip(1)
-        return Stretch(spectra / scales, masks, expected, noise, odds, targets / scales, scales)
+            masks, expected, hints, targets = masks.flip(1), expected.flip(1), -hints, targets.flip(1)
+        return Stretch(spectra / scales, masks, expected, noise, hints, targets / scales, scales)
 
 
 def stretches(
-    folder: Path, load: Callable[[Path], Scene], hops: int, rng: np.random.Generator
+    folder: Path, last_used: dict[Path, float], hops: int, rng: np.random.Generator
 ) -> Iterator[tuple[Stretch, bool]]:
-    """Endless stretches of one random scene after another, each with whether it opens its scene."""
+    """Endless stretches of one scene after another, each with whether it opens its scene.
+
+    The scene that has waited longest comes next, since the network soon learns one by heart.
+    """
     for number in itertools.count():
-        paths = list(folder.glob("*.npz"))
-        scene, swapped = load(paths[rng.integers(len(paths))]), rng.random() < 0.5
+        path = min(folder.glob("*.npz"), key=lambda path: last_used.get(path, -rng.random()))
+        last_used[path] = time.monotonic()
+        scene, swapped = Scene(path), rng.random() < 0.5
         starts = range(0, scene.hops, hops)
         # The first scene is cut short, so that the scenes of a batch don't all open together.
         for start in starts[: None if number else rng.integers(1, len(starts) + 1)]:

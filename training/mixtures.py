@@ -24,8 +24,8 @@ from training.talkers import Reading, at_speed, readings
 
 SCENE_HOPS = 768
 _SAMPLES = SCENE_HOPS * HOP
-_CAST = 10
-_SCENES_FOR_EACH_NEW_TALKER = 6
+_CAST = 16
+_SCENES_FOR_EACH_NEW_TALKER = 14
 
 
 @dataclass(frozen=True)
@@ -67,13 +67,13 @@ def scene(talkers: tuple[Talker, Talker], rng: np.random.Generator) -> Floats:
     kind = rng.random()
     if kind < 0.12:
         tracks[1] = 0
-    elif kind < 0.28:
+    elif kind < 0.3:
         tracks *= turns(rng)
     in_room = rng.random() < 0.28
     if in_room:
         rt60_seconds, response_db = rng.uniform(0.15, 0.55), rooms.microphone(rng)
         tracks = np.stack([rooms.filtered(rooms.reverberant(dry, rt60_seconds, rng), response_db) for dry in tracks])
-    tracks[0] *= 10 ** (np.clip(rng.normal(0, 4.5), -12, 12) / 20)
+    tracks[0] *= rng.choice([-1, 1]) * 10 ** (np.clip(rng.normal(0, 5), -12, 12) / 20)
     level = np.sqrt(np.mean(tracks.sum(axis=0) ** 2))
     noisy = rng.random() < (0.8 if in_room else 0.12)
     noise = rooms.noise(_SAMPLES, rng) * 10 ** (-rng.uniform(10, 32) / 20) if noisy else np.zeros(_SAMPLES)
@@ -89,7 +89,7 @@ def example(parts: Floats, voices: tuple[Voice, Voice], lag_hops: int) -> dict[s
         "band_masks": np.array([each.band_masks for each in decisions], np.float16),
         "band_spectra": np.array([each.band_spectra for each in decisions], np.float16),
         "noise": np.array([each.frame.noise for each in decisions], np.float16),
-        "odds": np.array([[each.signature_odds] for each in decisions], np.float32),
+        "hints": np.array([each.hints for each in decisions], np.float32),
         "level_nats": np.array([each.frame.level_nats for each in decisions], np.float32),
         "parts": parts.astype(np.float16),
         "lag_hops": np.array(lag_hops),
@@ -116,7 +116,7 @@ def main() -> None:
         odds = np.array([2.0 if talker.reading.sex == first.reading.sex else 1.0 for talker in rivals])
         second = rivals[rng.choice(len(rivals), p=odds / odds.sum())]
         voices = [first.voice, second.voice]
-        if rng.random() < 0.2:
+        if rng.random() < 0.22:
             voices[rng.integers(2)] = background_voice()
         lag_hops = 4 if rng.random() < 0.8 else int(rng.choice([0, 0, 1, 2, 3]))
         draft = options.out / "draft"

@@ -27,6 +27,7 @@ from rtsep.refiner.shape import (
     WHOLE_WIDTH,
     WIDTH,
 )
+from rtsep.separation.hints import HINTS
 from rtsep.signal.framing import BINS, HOP, WINDOW
 from rtsep.signal.level import FLOOR_NATS
 from rtsep.voices.voice import BAND_WIDTHS
@@ -85,7 +86,7 @@ class Network(nn.Module):
         self.low_wide = nn.Linear(3 * WIDTH, WIDTH)
         self.high_in = nn.Linear(HIGH_FEATURES * HIGH_PATCH, WIDTH)
         self.places = nn.Parameter(0.1 * torch.randn(PATCHES, WIDTH))
-        self.hints = nn.Parameter(torch.zeros(PATCHES, WIDTH))
+        self.hints = nn.Parameter(torch.zeros(HINTS, PATCHES * WIDTH))
         self.layers = nn.ModuleList([Block(), Whole(), Block()])
         self.norm = nn.LayerNorm(WIDTH)
         self.low_out = nn.Linear(WIDTH, LOW_OUTPUTS * LOW_PATCH)
@@ -96,7 +97,7 @@ class Network(nn.Module):
         self.register_buffer("turn", torch.stack([angles.cos(), angles.sin()]), persistent=False)
 
     def forward(
-        self, spectra: Tensor, masks: Tensor, expected: Tensor, noise: Tensor, odds: Tensor, *state: Tensor
+        self, spectra: Tensor, masks: Tensor, expected: Tensor, noise: Tensor, hints: Tensor, *state: Tensor
     ) -> list[Tensor]:
         """spectra (T, B, NEIGHBOURS, 2, SPECTRUM_BINS) as real and imaginary parts; the rest as in a `Decision`.
 
@@ -112,7 +113,7 @@ class Network(nn.Module):
         logs = (spectra[..., 1:].square().sum(dim=3) + math.exp(FLOOR_NATS)).log()
         low_features, high_features, leaning = _features(logs, turns.flatten(2, 3), masks, expected, noise)
 
-        low_outputs, high_outputs, new_state = self._think(low_features, high_features, odds, state)
+        low_outputs, high_outputs, new_state = self._think(low_features, high_features, hints, state)
         logits = torch.cat([low_outputs[:, :, :2, :1], low_outputs[:, :, :2], high_outputs], dim=-1) * 2
         share, kept = (logits[:, :, :1] + leaning).sigmoid(), (logits[:, :, 1:] + 4).sigmoid()
 
@@ -122,11 +123,11 @@ class Network(nn.Module):
         first = share * spectra[:, :, NOW] + share * (1 - share) * functional.pad(moved, (1, HIGH_BINS))
         return [torch.stack([first, spectra[:, :, NOW] - first], dim=2) * kept[:, :, None], *new_state]
 
-    def _think(self, low: Tensor, high: Tensor, odds: Tensor, state: Sequence[Tensor]) -> tuple[Tensor, Tensor, State]:
+    def _think(self, low: Tensor, high: Tensor, hints: Tensor, state: Sequence[Tensor]) -> tuple[Tensor, Tensor, State]:
         narrow = self.low_in(_patched(low, LOW_PATCH))
         narrow = narrow + self.low_wide(_with_neighbours(narrow.relu()))
         patches = torch.cat([narrow, self.high_in(_patched(high, HIGH_PATCH))], dim=2)
-        patches = patches + self.places + (odds / 8).tanh()[..., None] * self.hints
+        patches = patches + self.places + (hints @ self.hints).view_as(patches)
         new_state = []
         for number, layer in enumerate(self.layers):
             patches, own = layer(patches, state[2 * number : 2 * number + 2])

@@ -2,7 +2,6 @@
 
 import argparse
 import copy
-import functools
 import time
 from pathlib import Path
 
@@ -12,14 +11,15 @@ from torch import Tensor
 
 from rtsep.refiner import refiner
 from training.batches import Scene, Stretch, side_by_side, stretches
+from training.muon import Muon
 from training.network import Network, State, empty_state
 
-_SCENES, _HOPS = 20, 48
-_MATRIX_RATE, _OTHER_RATE = 3e-3, 2e-3
+_SCENES, _HOPS = 16, 32
+_RATE = 1.8e-3
 _WARM_UP_STEPS = 40
 _ERROR_FLOOR = 5e-4  # of the mixture's energy: past 33 dB nothing more is asked
 _COMPRESSED_WEIGHT = 100.0
-_REPORT_SECONDS = 300
+_REPORT_SECONDS = 600
 
 
 class Loss:
@@ -31,7 +31,7 @@ class Loss:
 
     def __call__(self, estimates: Tensor, batch: Stretch, opening: Tensor) -> Tensor:
         errors = ((estimates - batch.targets).square().sum(dim=(3, 4)) * batch.scales[..., 0, 0] ** 2).mean(dim=0)
-        kept = 0.8 * ~opening[:, None]
+        kept = 0.86 * ~opening[:, None]
         self._usual = kept * self._usual + (1 - kept) * errors.detach()
         floor = _ERROR_FLOOR * batch.scales[-1, :, 0, 0] ** 2
         energy = (errors / (0.75 * self._usual + 0.25 * errors.detach() + floor)).mean()
@@ -43,14 +43,11 @@ def _compressed(spectra: Tensor) -> Tensor:
     return ((spectra[..., 0, :].square() + spectra[..., 1, :].square() + 1e-8).log() * 0.15).exp()
 
 
-def optimisers(network: Network) -> list[torch.optim.Optimizer]:
-    """Muon for the inner matrices: with so few steps it learns much faster than Adam alone."""
+def optimisers(network: Network) -> tuple[Muon, torch.optim.Optimizer]:
+    """One for the inner matrices, and one for the rest."""
     inner = {name: p for name, p in network.named_parameters() if p.ndim == 2 and "_out" not in name and "." in name}
     others = [p for name, p in network.named_parameters() if name not in inner]
-    return [
-        torch.optim.Muon(inner.values(), _MATRIX_RATE, weight_decay=0.05, adjust_lr_fn="match_rms_adamw"),
-        torch.optim.AdamW(others, _OTHER_RATE, betas=(0.9, 0.98), weight_decay=0),
-    ]
+    return Muon(inner.values(), weight_decay=0.08), torch.optim.Adam(others, betas=(0.9, 0.98))
 
 
 def carried(state: State, opening: Tensor) -> State:
@@ -81,9 +78,7 @@ def export(network: Network, example: Stretch, path: Path) -> None:
     wanted = network(*side_by_side([example])[:5], *empty_state(1))[0][:, 0]
     running = refiner.Network(refiner.load_weights(path))
     frames = zip(_complex(example.spectra), *(part.numpy() for part in example[1:5]), strict=True)
-    made = np.array(
-        [running.push(window, masks, means, noise, odds[0]) for window, masks, means, noise, odds in frames]
-    )
+    made = np.array([running.push(window, masks, means, noise, hints) for window, masks, means, noise, hints in frames])
     if np.linalg.norm(made - _complex(wanted)) > 0.01 * np.linalg.norm(made):
         raise RuntimeError("rtsep.refiner and training.network disagree")
 
@@ -108,9 +103,9 @@ def main() -> None:
     if options.out.exists():
         network.load_state_dict({name: torch.from_numpy(saved) for name, saved in np.load(options.out).items()})
     average = copy.deepcopy(network).eval()
-    steppers, development = optimisers(network), [Scene(path) for path in options.development.glob("*.npz")]
-    load = functools.cache(Scene)
-    feeds = [stretches(options.scenes, load, _HOPS, rng) for rng in np.random.default_rng().spawn(_SCENES)]
+    (muon, adam), development = optimisers(network), [Scene(path) for path in options.development.glob("*.npz")]
+    last_used: dict[Path, float] = {}
+    feeds = [stretches(options.scenes, last_used, _HOPS, rng) for rng in np.random.default_rng().spawn(_SCENES)]
     started = reported = time.monotonic()
     for step, drawn in enumerate(zip(*feeds, strict=True), start=1):
         done = (time.monotonic() - started) / (60 * options.minutes)
@@ -119,12 +114,12 @@ def main() -> None:
         network.zero_grad()
         loss(estimates, batch, opening).backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-        for stepper in steppers:
-            pace = min(step / _WARM_UP_STEPS, 1, max(1.2 * (1 - done), 0.01))
-            stepper.param_groups[0]["lr"] = stepper.defaults["lr"] * pace
-            stepper.step()
+        rate = _RATE * min(step / _WARM_UP_STEPS, 1, max(1.15 * (1 - done), 0.01))
+        muon.step(rate)
+        adam.param_groups[0]["lr"] = rate
+        adam.step()
         for mean, weights in zip(average.parameters(), network.parameters(), strict=True):
-            mean.data.lerp_(weights.data, max(10 / (step + 10), 0.004))
+            mean.data.lerp_(weights.data, max(10 / (step + 10), 0.003))
         if done >= 1 or time.monotonic() - reported > _REPORT_SECONDS:
             print(f"step {step}: {mean_gain_db(average, development):.2f} dB on held-out readers", flush=True)
             export(average, development[0].stretch(0, _HOPS), options.out)

@@ -14,15 +14,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from rtsep.arrays import Floats, Indices
-from rtsep.events import Transcript
-from rtsep.grammar.decoder import Decoder
+from rtsep.grammar.decoder import Decoder, Heard
 from rtsep.grammar.labelling import Labeller, SpeakerModels
 from rtsep.grammar.lessons import is_taught, lessons_of
 from rtsep.grammar.lexicon import Grammar
 from rtsep.grammar.network import Network, grammar_units, lone_state
 from rtsep.grammar.units import PAUSE
 from rtsep.separation.hmm import Hmm
-from rtsep.separation.search import Dynamics, Pairs
+from rtsep.separation.search import Dynamics, Pairs, best_of_each
 from rtsep.voices.voice import STATES, Voice
 
 _SPECTRAL_WEIGHT = np.float32(0.7)
@@ -44,12 +43,11 @@ class _Talker:
     labeller: Labeller | None
     free_speech: Floats  # (D + 1,)
 
-    def expect_freely(self, states: Indices, likelihoods: Floats) -> None:
+    def expect_freely(self, likelihoods: Floats) -> None:
         """Lets free speech lean towards the states that fit this frame. With a fixed row, any sentence that ran near
         the sounds would beat it; this way a sentence must fit about as well as the best choice of sounds does."""
-        posterior = self.free_speech[states] * likelihoods
-        self.emissions[-1] = self.free_speech
-        self.emissions[-1, states] += _FREE_LEANING * posterior / posterior.sum()
+        posterior = self.free_speech * likelihoods
+        self.emissions[-1] = self.free_speech + _FREE_LEANING * posterior / posterior.sum()
 
 
 class GrammarLayer:
@@ -59,7 +57,7 @@ class GrammarLayer:
         self._grammar, self._units, self._lag_hops = grammar, grammar_units(grammar), lag_hops
         self._talkers: dict[int, _Talker] = {}
         self._decoder = Decoder()
-        self._finals: list[Transcript] = []
+        self._finals: list[Heard] = []
 
     def seat(self, voices: tuple[Voice, Voice], acoustic: Dynamics) -> Dynamics:
         """Sets the talkers from the next frame on, and returns the dynamics for their first band."""
@@ -79,31 +77,31 @@ class GrammarLayer:
         self._start_sample = start_sample
         self._decoder.follow_level(level_nats)
 
-    def step(self, states_a: Indices, states_b: Indices, log_likelihoods: Floats) -> tuple[Floats, Floats]:
-        """Returns what the grammar adds to the log-likelihood of each talker's candidate states."""
+    def step(self, log_likelihoods: Floats) -> tuple[Floats, Floats]:
+        """Returns what the grammar adds to the log-likelihood of each talker's states."""
         a, b = self._talkers[0], self._talkers[1]
         likelihoods = np.exp(
             np.maximum((log_likelihoods - log_likelihoods.max()) * _SPECTRAL_WEIGHT, _LEAST_LOG_LIKELIHOOD)
         )
-        a.expect_freely(states_a, likelihoods @ b.prior[states_b])
-        b.expect_freely(states_b, a.prior[states_a] @ likelihoods)
+        a.expect_freely(likelihoods @ b.prior)
+        b.expect_freely(a.prior @ likelihoods)
 
         def score(units_a: Indices, units_b: Indices) -> Floats:
-            rows_a, places_a = _rows_in_use(a.emissions, units_a, states_a)
-            rows_b, places_b = _rows_in_use(b.emissions, units_b, states_b)
+            rows_a, places_a = _rows_in_use(a.emissions, units_a)
+            rows_b, places_b = _rows_in_use(b.emissions, units_b)
             spectral = np.linalg.multi_dot([rows_a, likelihoods, rows_b.T])[places_a, places_b]
             cepstral = self._odds[0][units_a] + self._odds[1][units_b] + _NEITHER_DOMINATES
             return np.log(spectral) + _CEPSTRAL_WEIGHT * np.log(cepstral)
 
-        self._finals += self._decoder.push(score, self._start_sample)
-        return self._belief(0)[states_a], self._belief(1)[states_b]
+        self._finals += self._decoder.push(score, self._odds, self._start_sample)
+        return self._belief(0), self._belief(1)
 
-    def finals(self) -> list[Transcript]:
+    def finals(self) -> list[Heard]:
         """Those that have become ready since the last call."""
         ready, self._finals = self._finals, []
         return ready
 
-    def flush(self) -> list[Transcript]:
+    def flush(self) -> list[Heard]:
         return self.finals() + self._decoder.flush()
 
     def _belief(self, side: int) -> Floats:
@@ -133,32 +131,26 @@ class GrammarLayer:
 class _Alternation:
     """The two layers as one `Dynamics`: p(s | s', v) ∝ p(s | s') p(s | v), the paper's naive-Bayes product."""
 
-    candidates = STATES + 1  # for the grammar, a talker who is drowned out could be in any quiet state
+    candidates = fewest_candidates = STATES + 1  # a talker who is drowned out could be in any quiet state
 
     def __init__(self, grammar: GrammarLayer, acoustic: Dynamics, lag_hops: int) -> None:
         self._grammar, self._acoustic = grammar, acoustic
-        self._shortlists: deque[tuple[Indices, Indices]] = deque(maxlen=lag_hops + 1)
+        self._shortlists: deque[Indices] = deque(maxlen=lag_hops + 1)
 
-    def expected(self) -> tuple[Floats, Floats]:
-        self._expected = self._acoustic.expected()
-        return self._expected
+    def expected(self) -> Floats:
+        return self._acoustic.expected()
 
-    def advance(self, states_a: Indices, states_b: Indices, log_likelihoods: Floats) -> Pairs:
-        belief_a, belief_b = self._grammar.step(states_a, states_b, log_likelihoods)
-        scores = log_likelihoods + belief_a[:, None] + belief_b
-        hopes = scores + np.log(self._expected[0][states_a])[:, None] + np.log(self._expected[1][states_b])
-        rows, columns = (self._shortlist(hopes.max(axis=axis)) for axis in (1, 0))
-        self._shortlists.append((rows, columns))
-        decided = self._acoustic.advance(states_a[rows], states_b[columns], scores[np.ix_(rows, columns)])
+    def advance(self, states: Indices, log_likelihoods: Floats) -> Pairs:
+        beliefs = self._grammar.step(log_likelihoods)
+        scores, expected = log_likelihoods + beliefs[0][:, None] + beliefs[1], self.expected()
+        shortlists = best_of_each(scores + expected[0][:, None] + expected[1], self._acoustic.candidates)
+        self._shortlists.append(shortlists)
+        decided = self._acoustic.advance(shortlists, scores[np.ix_(*shortlists)])
         rows, columns = self._shortlists[0]
         return Pairs(rows[decided.rows], columns[decided.columns], decided.weights)
 
-    def _shortlist(self, hopes: Floats) -> Indices:
-        return np.sort(np.argsort(-hopes)[: self._acoustic.candidates]).astype(np.int32)
 
-
-def _rows_in_use(emissions: Floats, units: Indices, states: Indices) -> tuple[Floats, np.ndarray]:
-    """The rows of `emissions` that `units` name, at the sorted columns `states`, and each unit's place among them."""
+def _rows_in_use(emissions: Floats, units: Indices) -> tuple[Floats, np.ndarray]:
+    """The rows of `emissions` that `units` name, and each unit's place among them."""
     used = np.bincount(units, minlength=len(emissions)) > 0
-    rows = emissions[used]
-    return rows if len(states) == rows.shape[1] else rows[:, states], (np.cumsum(used) - 1).take(units)
+    return emissions[used], (np.cumsum(used) - 1).take(units)

@@ -6,10 +6,12 @@ import numpy as np
 
 from rtsep.arrays import Floats
 from rtsep.events import Transcript
+from rtsep.grammar.decoder import Heard
 from rtsep.grammar.dynamics import GrammarLayer
 from rtsep.grammar.lessons import require_taught
 from rtsep.grammar.lexicon import read_grammar
 from rtsep.grammar.recogniser import Recogniser
+from rtsep.grammar.witness import Witness
 from rtsep.separation.search import Dynamics
 from rtsep.separation.separator import Decision
 from rtsep.settings import Settings
@@ -25,9 +27,11 @@ class GrammarListener:
         grammar, taught = read_grammar(settings.grammar), require_taught(voices)
         jointly = settings.dynamics == "grammar"
         self._source = GrammarLayer(grammar, settings.lag_hops) if jointly else Recogniser(grammar, taught)
+        self._witness = Witness()
 
     def seat(self, voices: tuple[Voice, Voice], acoustic: Dynamics) -> Dynamics:
         """The dynamics for these talkers' first band."""
+        self._witness.seat(voices)
         if isinstance(self._source, GrammarLayer):
             return self._source.seat(voices, acoustic)
         self._source.meet(voices)
@@ -35,16 +39,21 @@ class GrammarListener:
 
     def observe(self, start_sample: int, frame: Frame, offsets: Floats) -> None:
         """Comes before the separator takes the frame."""
+        self._witness.observe(start_sample, frame, offsets)
         if isinstance(self._source, GrammarLayer):
             self._source.observe(frame.log_powers - offsets, frame.level_nats, start_sample)
 
     def hear(self, start_sample: int, talkers: Sequence[str], decision: Decision, powers: Floats) -> list[Transcript]:
         """Takes a decided frame, with the (2, BINS) powers of its streams."""
         if isinstance(self._source, GrammarLayer):
-            return self._source.finals()
+            return self._confirmed(self._source.finals())
         level_nats = decision.frame.level_nats
-        return self._source.push(talkers, powers / np.exp(decision.offsets + level_nats), level_nats, start_sample)
+        levelled = powers / np.exp(decision.offsets + level_nats)
+        return self._confirmed(self._source.push(talkers, levelled, level_nats, start_sample))
 
     def flush(self) -> list[Transcript]:
         """The sound has ended, or has a gap here."""
-        return self._source.flush()
+        return self._confirmed(self._source.flush())
+
+    def _confirmed(self, sentences: list[Heard]) -> list[Transcript]:
+        return [heard.final for heard in sentences if self._witness.confirms(heard)]

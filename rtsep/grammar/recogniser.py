@@ -6,8 +6,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from rtsep.arrays import Floats
-from rtsep.events import Transcript
-from rtsep.grammar.decoder import Decoder
+from rtsep.grammar.decoder import Decoder, Heard
 from rtsep.grammar.labelling import Labeller, SpeakerModels
 from rtsep.grammar.lessons import combined, is_taught, lessons_of
 from rtsep.grammar.lexicon import Grammar
@@ -33,7 +32,7 @@ class Recogniser:
             self._models = SpeakerModels(self._units, speakers)
             self._network = combined(speakers).network(self._grammar, self._units)
 
-    def push(self, talkers: Sequence[str], powers: Floats, level_nats: float, start_sample: int) -> list[Transcript]:
+    def push(self, talkers: Sequence[str], powers: Floats, level_nats: float, start_sample: int) -> list[Heard]:
         """Takes a frame of each stream: (streams, BINS) powers, each at its voice's level, and the mixture's level."""
         gone = [talker for talker in self._streams if talker not in talkers]
         finals = [final for talker in gone for final in self._streams.pop(talker)[1].flush()]
@@ -42,14 +41,14 @@ class Recogniser:
                 finals += self._push(talker, frame, level_nats, start_sample)
         return finals
 
-    def flush(self) -> list[Transcript]:
+    def flush(self) -> list[Heard]:
         return [final for _, decoder in self._streams.values() for final in decoder.flush()]
 
-    def _push(self, talker: str, powers: Floats, level_nats: float, start_sample: int) -> list[Transcript]:
+    def _push(self, talker: str, powers: Floats, level_nats: float, start_sample: int) -> list[Heard]:
         if talker not in self._streams:
             self._streams[talker] = Labeller(self._models), Decoder(self._utterances)
             self._streams[talker][1].seat(0, talker, self._network)
         labeller, decoder = self._streams[talker]
         decoder.follow_level(level_nats)
-        scores = np.log(labeller.push(powers))
-        return decoder.push(lambda units, _: scores[units], start_sample)
+        odds = labeller.push(powers)
+        return decoder.push(lambda units, _: np.log(odds[units]), [odds], start_sample)

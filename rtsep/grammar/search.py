@@ -13,7 +13,7 @@ from numba import float32, int64, njit, types
 
 from rtsep.arrays import Floats, Indices
 from rtsep.grammar.network import IDLE, Network
-from rtsep.kernels import LIST, ROW
+from rtsep.kernels import FAST, LIST, LISTS, ROW
 
 SETTLING_HOPS = 54
 SURVIVORS = 1500
@@ -29,7 +29,6 @@ class Survivors(NamedTuple):
 
     states: tuple[Indices, Indices]
     scores: Floats  # the best is zero
-    origins: Indices  # places in the frame before
 
     def weights(self) -> Floats:
         weights = np.exp(self.scores)
@@ -96,6 +95,17 @@ def _move(
     return states[:count], origins[:count], moved[:count]
 
 
+@njit(LIST(LISTS, int64, int64, int64), **FAST)
+def _ancestors(origins: Indices, newest: int, hops: int, count: int) -> Indices:
+    """Where each of the newest frame's `count` survivors was `hops` before. `origins` is a ring of frames."""
+    places = np.arange(count).astype(np.int32)
+    for number in range(newest, newest - hops, -1):
+        frame = origins[number % len(origins)]
+        for k in range(count):
+            places[k] = frame[np.uint32(places[k])]
+    return places
+
+
 class JointSearch:
     def __init__(
         self,
@@ -107,7 +117,8 @@ class JointSearch:
         self._networks = list(networks)
         self._settling_hops, self._survivors, self._beam = settling_hops, survivors, beam
         idle = np.full(1, IDLE, np.int32)
-        self.latest = Survivors((idle, idle), np.zeros(1, np.float32), np.zeros(1, np.int32))
+        self.latest = Survivors((idle, idle), np.zeros(1, np.float32))
+        self._origins, self._newest = np.zeros((settling_hops + 1, survivors), np.int32), 0
         self._unsettled: deque[Survivors] = deque()
 
     def restart(self, side: int, network: Network, below: float = np.inf) -> None:
@@ -128,7 +139,9 @@ class JointSearch:
         kept = np.flatnonzero(scores >= -self._beam).astype(np.int32)
         if len(kept) > self._survivors:
             kept = kept[np.argpartition(-scores[kept], self._survivors)[: self._survivors]]
-        self.latest = Survivors((states_a[kept], states_b[kept]), scores[kept], origins[kept])
+        self.latest = Survivors((states_a[kept], states_b[kept]), scores[kept])
+        self._newest += 1
+        self._origins[self._newest % len(self._origins), : len(kept)] = origins[kept]
         self._unsettled.append(self.latest)
         return [self._settle()] if len(self._unsettled) > self._settling_hops else []
 
@@ -141,9 +154,7 @@ class JointSearch:
 
     def _settle(self) -> Settled:
         oldest = self._unsettled.popleft()
-        ancestors = np.arange(len(self.latest.scores))
-        for frame in reversed(self._unsettled):
-            ancestors = frame.origins.take(ancestors)
+        ancestors = _ancestors(self._origins, self._newest, len(self._unsettled), len(self.latest.scores))
         place = ancestors[self.latest.scores.argmax()]
         self.latest.scores[ancestors != place] = -np.inf
         return Settled(oldest, int(place))

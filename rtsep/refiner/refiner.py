@@ -34,9 +34,9 @@ class Network:
             for number, (layer, names, state) in enumerate(_STACK)
         ]
 
-    def push(self, window: Complexes, masks: Floats, expected: Floats, noise: Floats, odds: float) -> Complexes:
+    def push(self, window: Complexes, masks: Floats, expected: Floats, noise: Floats, hints: Floats) -> Complexes:
         low, high, leaning = features.features(window, features.log_powers(window), masks, expected, noise)
-        patches = layers.embed(low, high, odds, *self._inlets)
+        patches = layers.embed(low, high, hints, *self._inlets)
         for layer, state, weights in self._stack:
             layer(patches, state, *weights)
         patches = layers.normalised(patches, self._norm, 0)
@@ -59,8 +59,8 @@ class Refiner:
                 window[row] = ahead[offset] if offset >= 0 else self._before
         self._before = ahead[0]
         window *= 1 / scale
-        masks, expected = np.ascontiguousarray(decision.band_masks), np.ascontiguousarray(decision.band_spectra)
-        return self._network.push(window, masks, expected, decision.frame.noise, decision.signature_odds) * scale
+        evidence = decision.band_masks, decision.band_spectra, decision.frame.noise, decision.hints
+        return self._network.push(window, *evidence) * scale
 
 
 def load_weights(path: Path) -> dict[str, Floats]:

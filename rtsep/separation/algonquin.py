@@ -13,7 +13,7 @@ from rtsep.arrays import Floats, Indices
 from rtsep.kernels import FAST, ROW, TABLE
 from rtsep.separation.hmm import Hmm
 from rtsep.separation.quantisation import Codes
-from rtsep.separation.search import SURVIVORS, Pairs
+from rtsep.separation.search import SURVIVORS, Pairs, best_of_each
 
 PHASE_VARIANCE = np.float32(0.3)
 _NOISE_VARIANCE = np.float32(1.6)
@@ -133,21 +133,19 @@ def score_quantised(
 
 
 class AlgonquinFrame:
-    """Scores the best `SURVIVORS` of all pairs, whatever number of candidates is asked for. See `MaxFrame`."""
+    """Scores the best `SURVIVORS` of all pairs of each talker's best `candidates`. See `MaxFrame`."""
 
-    def __init__(
-        self, hmms: tuple[Hmm, Hmm], observed: Floats, over_noise: Floats, hopes: tuple[Floats, Floats], candidates: int
-    ) -> None:
+    def __init__(self, hmms: tuple[Hmm, Hmm], observed: Floats, over_noise: Floats, hopes: Floats, candidates: int):
         self._hmms, self._observed, self._noise = hmms, observed, np.exp(-over_noise)
         a, b = (hmm.quantised for hmm in hmms)
         rough = score_quantised(
             a.means - observed[0], a.variances, a.codes, b.means - observed[1], b.variances, b.codes, self._noise
         )
         rough += hopes[0][:, None] + hopes[1]
-        survivors = np.divmod(np.argpartition(rough.ravel(), -SURVIVORS)[-SURVIVORS:], rough.shape[1])
-        (states_a, rows), (states_b, columns) = (np.unique(states, return_inverse=True) for states in survivors)
-        self.states = states_a.astype(np.int32), states_b.astype(np.int32)
-        self.log_likelihoods = np.full((len(states_a), len(states_b)), _PRUNED, np.float32)
+        self.states = best_of_each(rough, candidates)
+        rough = rough[np.ix_(*self.states)]
+        rows, columns = np.divmod(np.argpartition(rough.ravel(), -SURVIVORS)[-SURVIVORS:], len(rough))
+        self.log_likelihoods = np.full_like(rough, _PRUNED)
         gaussians = *self._gaussians(0, rows), *self._gaussians(1, columns)
         self.log_likelihoods[rows, columns] = score_pairs(*gaussians, self._noise)
 

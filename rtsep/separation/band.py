@@ -7,10 +7,10 @@ import numpy as np
 
 from rtsep.arrays import Floats
 from rtsep.separation.hmm import Hmm
-from rtsep.separation.likelihood import Scored
-from rtsep.separation.search import Dynamics, best_pairs
+from rtsep.separation.likelihood import MaxFrame, Scored
+from rtsep.separation.search import CANDIDATES, Dynamics, Pairs, best_of_each, best_pairs
 
-Likelihood = Callable[[tuple[Hmm, Hmm], Floats, Floats, tuple[Floats, Floats], int], Scored]
+Likelihood = Callable[[tuple[Hmm, Hmm], Floats, Floats, Floats, int], Scored]
 
 
 class BandSeparator:
@@ -25,18 +25,21 @@ class BandSeparator:
         self.bins, self._hmms, self._dynamics = bins, hmms, dynamics
         self._kappa = np.float32(kappa(bins))
 
-    def push(self, observed: Floats, over_noise: Floats) -> Floats:
+    def push(self, observed: Floats, over_noise: Floats, hurried: bool) -> Floats:
         """(2, BINS) and (BINS,) → `Scored.explain` of the decided frame."""
-        expected_a, expected_b = self._dynamics.expected()
-        hopes = np.log(expected_a) / self._kappa, np.log(expected_b) / self._kappa
+        hopes = self._dynamics.expected() / self._kappa
         observed = np.ascontiguousarray(observed[:, self.bins])
-        frame = self._likelihood(self._hmms, observed, over_noise[self.bins], hopes, self._dynamics.candidates)
-        pairs = self._dynamics.advance(*frame.states, frame.log_likelihoods * self._kappa)
+        likelihood = MaxFrame if hurried else self._likelihood
+        candidates = self._dynamics.fewest_candidates if hurried else self._dynamics.candidates
+        frame = likelihood(self._hmms, observed, over_noise[self.bins], hopes, candidates)
+        pairs = self._dynamics.advance(frame.states, frame.log_likelihoods * self._kappa)
         self._pending.append((frame, self._dynamics))
         decided, its_dynamics = self._pending[0]
         if its_dynamics is not self._dynamics:
             # The voices have changed since, and the new search knows nothing of this frame.
-            pairs, _ = best_pairs(np.ones_like(decided.log_likelihoods), decided.log_likelihoods * self._kappa)
+            rows, columns = best = best_of_each(decided.log_likelihoods, CANDIDATES)
+            pairs = best_pairs(decided.log_likelihoods[np.ix_(*best)] * self._kappa)
+            pairs = Pairs(rows[pairs.rows], columns[pairs.columns], pairs.weights)
         return decided.explain(pairs)
 
 

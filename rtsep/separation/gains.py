@@ -2,34 +2,65 @@
 
 The paper's gain EM (equation 7) only climbs to the nearest peak, so it cannot start cold. The gain therefore
 starts from the measure that normalised the voices, taken on each talker's share of the sound; the EM step, made
-recursive, then corrects it at a few frequencies, which follows the microphone and the room as well.
+recursive, then corrects it at a few frequencies. Most of that correction is the microphone's and the room's, so
+the two talkers' are estimated together: left apart, one voice bends to fit the room and takes both talkers' sound.
 """
 
 import math
 
 import numpy as np
+from numba import float32, njit, void
 
 from rtsep.arrays import Floats
+from rtsep.kernels import FAST, TABLE
 from rtsep.signal.framing import BINS
 from rtsep.signal.level import Level
+from rtsep.signal.room import Frame
 
 _LEAN_HOPS = 6  # how much the mixture's level counts for in a talker's
 _MIXTURE_OVER_TALKER_NATS = 0.2
+_LEAST_SHARE = 0.01
 _CHANNEL_MEMORY_HOPS = 800
-_FLAT_CHANNEL_CURVATURE = np.float32(5)
-_OVER_RELAXATION = 1.5  # α of equation 7: the choice of states hides part of every error
-_KNOT_BINS = (0, 4, 10, 20, 40, 80, 140, 220, 280, BINS - 1)
-_CURVES = np.array([np.interp(np.arange(BINS), _KNOT_BINS, one) for one in np.eye(len(_KNOT_BINS))], np.float32)
-_AVERAGES = (_CURVES / _CURVES.sum(axis=1, keepdims=True)).T.copy()
+_OVER_RELAXATION = 2.0  # α of equation 7: the choice of states hides part of every error
+_SOLVING_HOPS = 4
+# The prior's variances: of a knot that both talkers share, of a talker's own gain, and of a knot of their own.
+_SHARED, _OWN_GAIN, _OWN_SHAPE = 0.5, 0.005, 0.01
+_KNOT_BINS = (0, 2, 5, 10, 20, 40, 80, 140, 220, 270, 300, BINS - 1)
+_KNOTS = len(_KNOT_BINS)
+_CURVES = np.array([np.interp(np.arange(BINS), _KNOT_BINS, one) for one in np.eye(_KNOTS)], np.float32)
+_AVERAGES = _CURVES / _CURVES.sum(axis=1, keepdims=True)
+_EVIDENCE, _CURVATURE, _ESTIMATE = range(3)
+
+
+def _prior_precision() -> np.ndarray:
+    own = _OWN_GAIN + _OWN_SHAPE * np.eye(_KNOTS)
+    return np.linalg.inv(np.kron(np.ones((2, 2)), _SHARED * np.eye(_KNOTS)) + np.kron(np.eye(2), own))
+
+
+_PRIOR_PRECISION = _prior_precision()
+
+
+@njit(void(TABLE, TABLE, TABLE, float32), **FAST)
+def _accumulate(knots: Floats, averages: Floats, explained: Floats, share: float) -> None:
+    kept, slopes, curvatures = 1 - share / _CHANNEL_MEMORY_HOPS, explained[2], explained[3]
+    for k in range(len(averages)):
+        slope = curvature = np.float32(0)
+        for f in range(BINS):
+            slope += averages[k, f] * slopes[f]
+            curvature += averages[k, f] * curvatures[f]
+        evidence = _OVER_RELAXATION * slope + curvature * knots[_ESTIMATE, k]
+        knots[_EVIDENCE, k] = knots[_EVIDENCE, k] * kept + share * evidence
+        knots[_CURVATURE, k] = knots[_CURVATURE, k] * kept + share * curvature
 
 
 class Gain:
     """One talker's level, and their channel: a smooth curve over frequency on top of it."""
 
     def __init__(self) -> None:
-        self._level = Level()
-        self._evidence, self._curvature, self._knots = np.zeros((3, len(_KNOT_BINS)), np.float32)
-        self._channel = np.zeros(BINS, np.float32)
+        self._level, self._hops = Level(), 0
+        self._loudest_nats = -math.inf
+        self._knots = np.zeros((3, _KNOTS), np.float32)
+        self.channel = np.zeros(BINS, np.float32)
 
     def nats(self, mixture_nats: float) -> float:
         """The talker's level, which leans on the mixture's until the talker has been heard."""
@@ -38,18 +69,27 @@ class Gain:
 
     def offsets(self, mixture_nats: float) -> Floats:
         """(BINS,): what to add to the voice's means to get the talker as heard, against the mixture's level."""
-        return self._channel + np.float32(self.nats(mixture_nats) - mixture_nats)
+        return self.channel + np.float32(self.nats(mixture_nats) - mixture_nats)
 
-    def learn(self, powers: Floats, mask: Floats, slope_and_curvature: Floats) -> None:
-        """Takes a frame's powers, this talker's mask, and the shape (2, BINS) of the likelihood in the gain."""
-        power = float(powers.sum())
-        share = float(powers @ mask) / power
-        if share < 0.01:
-            return
-        self._level.add(power * share, share * share)
-        slope, curvature = slope_and_curvature @ _AVERAGES * share
-        kept = 1 - share / _CHANNEL_MEMORY_HOPS
-        self._evidence = self._evidence * kept + _OVER_RELAXATION * slope + curvature * self._knots
-        self._curvature = self._curvature * kept + curvature
-        self._knots = self._evidence / (self._curvature + _FLAT_CHANNEL_CURVATURE)
-        self._channel = self._knots @ _CURVES
+    def learn(self, frame: Frame, share: float, belief: float, explained: Floats) -> None:
+        """Takes this talker's share of a frame's power, and their part of the full band's `Scored.explain`.
+
+        `belief` that the frame is theirs comes from the signatures, so a gain that is too high cannot confirm itself.
+        """
+        if frame.level_nats > self._loudest_nats:
+            # Until someone speaks, the room's noise passes for speech. What was learned from it must not last.
+            self._knots[:_ESTIMATE] *= math.exp(self._loudest_nats - frame.level_nats)
+            self._loudest_nats = frame.level_nats
+        if share > _LEAST_SHARE:
+            self._level.add(frame.power * share, share * share * belief)
+            _accumulate(self._knots, _AVERAGES, explained, share)
+
+    def settle_with(self, other: "Gain") -> None:
+        """Now and then, brings both channels up to date with what the two have learned."""
+        self._hops += 1
+        if self._hops % _SOLVING_HOPS == 0:
+            evidence, curvature, _ = np.concatenate([self._knots, other._knots], axis=1)
+            solved = np.linalg.solve(_PRIOR_PRECISION + np.diag(curvature), evidence).reshape(2, -1)
+            for gain, estimate in zip((self, other), solved, strict=True):
+                gain._knots[_ESTIMATE] = estimate
+                gain.channel = gain._knots[_ESTIMATE] @ _CURVES

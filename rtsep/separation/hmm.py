@@ -8,6 +8,7 @@ import numpy as np
 from rtsep.arrays import Floats
 from rtsep.separation.quantisation import Quantised, quantise
 from rtsep.separation.sketch import Sketch, sketched
+from rtsep.simd import aligned_zeros, whole_vectors
 from rtsep.voices.voice import Band
 
 _ABSENT_MEAN = -30.0
@@ -21,31 +22,53 @@ _UNSEEN_SUCCESSIONS = 2.0
 class Hmm:
     """The band's D states and a last one, far below any sound, in which the talker is absent."""
 
-    means: Floats  # (D + 1, F)
-    scales: Floats  # (D + 1, F), 1 / σ
-    prior: Floats  # (D + 1,)
-    transitions: Floats  # (D + 1, D + 1), from row to column
+    band: Band
 
     @classmethod
-    @lru_cache(maxsize=32)  # laying one out takes longer than a hop, and talkers come back
+    @lru_cache(maxsize=48)  # laying one out takes a good part of a hop, and talkers come back
     def of(cls, band: Band) -> "Hmm":
-        shares = (band.frames + 1) / (band.frames + 1).sum()
-        counts = band.successions + _UNSEEN_SUCCESSIONS * shares
-        present = counts / counts.sum(axis=1, keepdims=True) * (1 - _LEAVE_PROBABILITY)
-        transitions = np.pad(present, (0, 1), constant_values=_LEAVE_PROBABILITY)
-        transitions[-1] = np.append(shares * _RETURN_PROBABILITY, 1 - _RETURN_PROBABILITY)
+        return cls(band)
+
+    @cached_property
+    def table(self) -> Floats:
+        """(D + 1, 2, padded F): means and 1 / σ, with zeros in the padding."""
+        states, bins = self.band.means.shape
+        table = aligned_zeros((states + 1, 2, whole_vectors(bins)))
+        table[:-1, 0, :bins], table[:-1, 1, :bins] = self.band.means, _WIDENING**-0.5 / np.sqrt(self.band.variances)
+        table[-1, :, :bins] = [[_ABSENT_MEAN], [1]]
+        return table
+
+    @cached_property
+    def prior(self) -> Floats:
+        """(D + 1,)."""
         absent = _LEAVE_PROBABILITY / (_LEAVE_PROBABILITY + _RETURN_PROBABILITY)
-        one_more_row = ((0, 1), (0, 0))
-        return cls(
-            means=np.pad(band.means, one_more_row, constant_values=_ABSENT_MEAN).astype(np.float32),
-            scales=np.pad((band.variances * _WIDENING) ** -0.5, one_more_row, constant_values=1).astype(np.float32),
-            prior=np.append(shares * (1 - absent), absent).astype(np.float32),
-            transitions=transitions.astype(np.float32),
-        )
+        return np.append(self._shares * (1 - absent), np.float32(absent))
+
+    @cached_property
+    def transitions(self) -> Floats:
+        """(D + 1, padded D + 1), from row to column."""
+        counts, states = self.band.successions + _UNSEEN_SUCCESSIONS * self._shares, len(self._shares)
+        transitions = aligned_zeros((states + 1, whole_vectors(states + 1)))
+        transitions[:-1, :states] = counts * ((1 - _LEAVE_PROBABILITY) / counts.sum(axis=1, keepdims=True))
+        transitions[:-1, states] = _LEAVE_PROBABILITY
+        transitions[-1, :states], transitions[-1, states] = self._shares * _RETURN_PROBABILITY, 1 - _RETURN_PROBABILITY
+        return transitions
+
+    @property
+    def _shares(self) -> Floats:
+        return (self.band.frames + 1) / (self.band.frames + 1).sum()
+
+    @property
+    def means(self) -> Floats:
+        return self.table[:, 0, self.band.bins]
+
+    @property
+    def scales(self) -> Floats:
+        return self.table[:, 1, self.band.bins]
 
     @cached_property
     def sketch(self) -> Sketch:
-        return sketched(self.means, self.scales)
+        return sketched(self.table)
 
     @cached_property
     def quantised(self) -> Quantised:

@@ -10,16 +10,30 @@ and r_a / (r_a + r_b + r_noise) is the probability that talker a holds the bin. 
 import math
 
 import numpy as np
-from numba import float32, njit, types, void
+from numba import float32, njit, types
 
 from rtsep.arrays import Floats, Indices
-from rtsep.kernels import FAST, LIST, ROW, TABLE
+from rtsep.kernels import FAST, LIST, LISTS, PART, ROW, STACK, TABLE
+from rtsep.simd import (
+    LANES,
+    Vector,
+    aligned_zeros,
+    exponent,
+    load,
+    log,
+    mantissa,
+    maximum,
+    minimum,
+    spread,
+    store,
+    total,
+    whole_vectors,
+)
 
 # Standard scores are held within this, so that no one bin can veto a state and eight ratios multiply within range.
 Z_LIMIT = 4.0
-_Z = np.float32(Z_LIMIT)
 _GROUP = 8
-_LOG_2 = np.float32(math.log(2))
+_LOG_2, _LOG_HALF = math.log(2), math.log(0.5)
 
 
 def _polynomials() -> tuple[tuple[np.float32, ...], ...]:
@@ -33,104 +47,141 @@ def _polynomials() -> tuple[tuple[np.float32, ...], ...]:
 _LOG_CDF, _RATIO_ROOT = _polynomials()
 
 
-@njit(inline="always")
-def _bits(value: np.float32) -> np.int32:
-    return np.float32(value).view(np.int32)
-
-
-@njit(inline="always")
-def _horner(c: tuple[np.float32, ...], z: np.float32) -> np.float32:
+@njit(**PART)
+def _horner(c: tuple[np.float32, ...], z: Vector) -> Vector:
     high = (((c[0] * z + c[1]) * z + c[2]) * z + c[3]) * z + c[4]
     return ((((high * z + c[5]) * z + c[6]) * z + c[7]) * z + c[8]) * z + c[9]
 
 
-@njit(inline="always")
-def _cdf_and_ratio(y: np.float32, mean: np.float32, scale: np.float32) -> tuple[np.float32, np.float32]:
-    z = min(max((y - mean) * scale, -_Z), _Z)
+@njit(**PART)
+def _limited(z: Vector) -> Vector:
+    return minimum(maximum(z, -Z_LIMIT), Z_LIMIT)
+
+
+@njit(**PART)
+def _ratio(z: Vector) -> Vector:
     ratio = _horner(_RATIO_ROOT, z)
     ratio *= ratio
     ratio *= ratio
-    return _horner(_LOG_CDF, z), ratio * ratio * scale
+    return ratio * ratio
+
+
+@njit(**PART)
+def _padded(row: Floats) -> Floats:
+    longer = np.zeros(whole_vectors(len(row)), np.float32)
+    for f in range(len(row)):
+        longer[f] = row[f]
+    return longer
 
 
 @njit(ROW(ROW, float32), **FAST)
 def noise_ratios(over_noise: Floats, scale: float) -> Floats:
-    """(F,): r of the noise, from the log spectrum less the noise's mean."""
-    ratios = np.empty_like(over_noise)
-    for f in range(len(ratios)):
-        ratios[f] = _cdf_and_ratio(over_noise[f], np.float32(0), np.float32(scale))[1]
+    """r of the noise, from the log spectrum less the noise's mean. In the padding it is one, and the talkers' zero."""
+    ratios = _padded(over_noise)
+    for f in range(0, len(ratios), LANES):
+        store(ratios, (f,), _ratio(_limited(load(ratios, (f,)) * scale)) * scale)
+    ratios[len(over_noise) :] = 1
     return ratios
 
 
-@njit(types.Tuple((ROW, TABLE))(ROW, TABLE, TABLE, LIST), **FAST)
-def score_states(y: Floats, means: Floats, scales: Floats, states: Indices) -> tuple[Floats, Floats]:
-    """The chosen states' Σ log cdf (C,) and r (C, F). `scales` is 1 / σ."""
-    log_cdfs, ratios = np.empty(len(states), np.float32), np.empty((len(states), len(y)), np.float32)
+@njit(**PART)
+def _score_states(y: Floats, table: Floats, states: Indices, log_cdfs: Floats, ratios: Floats) -> None:
+    bins, y = len(y), _padded(y)
     for c, state in enumerate(states):
-        total = np.float32(0)
-        for f in range(len(y)):
-            log_cdf, ratios[c, f] = _cdf_and_ratio(y[f], means[state, f], scales[state, f])
-            total += log_cdf
-        log_cdfs[c] = total
-    return log_cdfs, ratios
+        logs = spread(0)
+        for f in range(0, len(y), LANES):
+            scale = load(table, (state, 1, f))
+            z = _limited((load(y, (f,)) - load(table, (state, 0, f))) * scale)
+            logs += _horner(_LOG_CDF, z)
+            store(ratios, (c, f), _ratio(z) * scale)
+        log_cdfs[c] = total(logs) - (len(y) - bins) * _LOG_HALF
 
 
-@njit(TABLE(ROW, TABLE, ROW, TABLE, ROW), **FAST)
-def score_pairs(log_cdfs_a: Floats, ratios_a: Floats, log_cdfs_b: Floats, ratios_b: Floats, noise: Floats) -> Floats:
-    """(Ca, Cb) joint log-likelihoods. Products keep their exponents apart, so each pair needs one logarithm."""
-    bins, count_b = len(noise), len(log_cdfs_b)
-    padded = -(-bins // _GROUP) * _GROUP
-    b = np.ones((padded, count_b), np.float32)
-    for c in range(count_b):
-        for f in range(bins):
-            b[f, c] = ratios_b[c, f]
-    a = np.zeros(padded, np.float32)
-    mantissas, exponents = np.empty(count_b, np.float32), np.empty(count_b, np.int32)
-    scores = np.empty((len(log_cdfs_a), count_b), np.float32)
-    for row in range(len(log_cdfs_a)):
-        for f in range(bins):
-            a[f] = ratios_a[row, f] + noise[f]
-        mantissas[:] = 1
-        exponents[:] = -127 * (padded // _GROUP)
-        for f in range(0, padded, _GROUP):
-            a0, a1, a2, a3, a4, a5, a6, a7 = a[f], a[f + 1], a[f + 2], a[f + 3], a[f + 4], a[f + 5], a[f + 6], a[f + 7]
-            for c in range(count_b):
-                first = (a0 + b[f, c]) * (a1 + b[f + 1, c]) * (a2 + b[f + 2, c]) * (a3 + b[f + 3, c])
-                second = (a4 + b[f + 4, c]) * (a5 + b[f + 5, c]) * (a6 + b[f + 6, c]) * (a7 + b[f + 7, c])
-                bits = _bits(first * second * mantissas[c])
-                exponents[c] += np.int32(bits >> 23)
-                mantissas[c] = np.int32(bits & 0x007FFFFF | 0x3F800000).view(np.float32)
-        for c in range(count_b):
-            u = (mantissas[c] - np.float32(1)) / (mantissas[c] + np.float32(1))
-            log = u * (np.float32(2) + u * u * (np.float32(2 / 3) + u * u * np.float32(0.44)))
-            scores[row, c] = log_cdfs_a[row] + log_cdfs_b[c] + log + np.float32(exponents[c]) * _LOG_2
+@njit(**PART)
+def _log_products(rivals: Floats, one: Floats, two: Floats) -> tuple[Vector, Vector]:
+    """Σ log(rivals + r) for two rows of r at once. The exponents are kept apart, so each needs one logarithm."""
+    mantissas_one = mantissas_two = spread(1)  # forty of them, each under two, cannot overflow
+    exponents_one = exponents_two = spread(0)
+    for group in range(0, len(one), _GROUP):
+        product_one = product_two = spread(1)
+        for offset in range(_GROUP):
+            f = np.uintp(group + offset)
+            rival = load(rivals, (f, 0))
+            product_one, product_two = product_one * (rival + one[f]), product_two * (rival + two[f])
+        mantissas_one, exponents_one = mantissas_one * mantissa(product_one), exponents_one + exponent(product_one)
+        mantissas_two, exponents_two = mantissas_two * mantissa(product_two), exponents_two + exponent(product_two)
+    return log(mantissas_one) + exponents_one * _LOG_2, log(mantissas_two) + exponents_two * _LOG_2
+
+
+@njit(**PART)
+def _score_pairs(log_cdfs: Floats, ratios: Floats, noise: Floats) -> Floats:
+    """A vector holds sixteen of b's states."""
+    _, count, width = ratios.shape
+    scores, logs = np.empty((count, count), np.float32), np.empty(LANES, np.float32)
+    rivals = aligned_zeros((width, LANES))
+    for first in range(0, count, LANES):
+        lanes = min(LANES, count - first)
+        for lane in range(lanes):
+            for f in range(width):
+                rivals[f, lane] = ratios[1, np.uintp(first + lane), f] + noise[f]
+        for upper in range(0, count, 2):
+            rows = np.uintp(upper), np.uintp(min(upper + 1, count - 1))
+            for row, sums in zip(rows, _log_products(rivals, ratios[0, rows[0]], ratios[0, rows[1]])):  # noqa: B905
+                store(logs, (0,), sums + log_cdfs[0, row])
+                for lane in range(lanes):
+                    scores[row, np.uintp(first + lane)] = logs[lane] + log_cdfs[1, np.uintp(first + lane)]
     return scores
 
 
-@njit(void(ROW, TABLE, TABLE, LIST, TABLE, TABLE, ROW, LIST, LIST, ROW, TABLE), **FAST)
+@njit(types.Tuple((TABLE, STACK))(TABLE, STACK, STACK, LISTS, ROW), **FAST)
+def score(observed: Floats, a: Floats, b: Floats, states: Indices, noise: Floats) -> tuple[Floats, Floats]:
+    """(C, C) joint log-likelihoods of `states` (2, C), and their r (2, C, padded F), from each `Hmm.table`."""
+    log_cdfs = np.empty(states.shape, np.float32)
+    ratios = np.empty((2, states.shape[1], len(noise)), np.float32)
+    for talker in range(2):
+        _score_states(observed[talker], b if talker else a, states[talker], log_cdfs[talker], ratios[talker])
+    return _score_pairs(log_cdfs, ratios, noise), ratios
+
+
+@njit(**PART)
+def _add(table: Floats, index: tuple[int, ...], term: Vector) -> None:
+    store(table, index, load(table, index) + term)
+
+
+@njit(STACK(TABLE, STACK, STACK, LISTS, STACK, ROW, LIST, LIST, ROW), **FAST)
 def explain(
-    y: Floats, means: Floats, scales: Floats, states: Indices, ratios: Floats, rival_ratios: Floats, noise: Floats,
-    places: Indices, rival_places: Indices, weights: Floats, out: Floats,
-) -> None:  # fmt: skip
-    """Adds to `out` (4, F), averaged over weighted pairs: one talker's mask, expected log spectrum, and the slope and
+    observed: Floats, a: Floats, b: Floats, states: Indices, ratios: Floats, noise: Floats,
+    rows: Indices, columns: Indices, weights: Floats,
+) -> Floats:  # fmt: skip
+    """(2, 4, padded F), averaged over weighted pairs: each talker's mask, expected log spectrum, and the slope and
     curvature of the log-likelihood in that talker's gain."""
-    bins = len(y)
-    holds, shares = np.zeros((len(states), bins), np.float32), np.zeros(len(states), np.float32)
-    for k in range(len(weights)):
-        own, rival, weight = places[k], rival_places[k], weights[k]
-        if weight > 1e-4:
-            shares[own] += weight
-            for f in range(bins):
-                holds[own, f] += weight * ratios[own, f] / (ratios[own, f] + rival_ratios[rival, f] + noise[f])
-    mask, expected, slope, curvature = out[0], out[1], out[2], out[3]
-    for c in np.flatnonzero(shares):
-        share, state = shares[c], states[c]
-        for f in range(bins):
-            mask[f] += holds[c, f]
-            expected[f] += share * means[state, f]
-        if state + 1 < len(means):
-            for f in range(bins):
-                held, scale = holds[c, f], scales[state, f]
-                z = min(max((y[f] - means[state, f]) * scale, -_Z), _Z)
-                slope[f] += held * z * scale - (share - held) * ratios[c, f]
-                curvature[f] += held * scale * scale
+    width = len(noise)
+    inverses, shares = np.empty_like(ratios), np.zeros(states.shape, np.float32)
+    for k, weight in enumerate(weights):
+        row, column = rows[k], columns[k]
+        for talker, place in ((0, row), (1, column)):
+            if not shares[talker, place]:
+                inverses[talker, place] = 0
+            shares[talker, place] += weight
+        for f in range(0, width, LANES):
+            inverse = weight / (load(ratios, (0, row, f)) + load(ratios, (1, column, f)) + load(noise, (f,)))
+            _add(inverses, (0, row, f), inverse)
+            _add(inverses, (1, column, f), inverse)
+    explained = np.zeros((2, 4, width), np.float32)
+    for talker in range(2):
+        y, table = _padded(observed[talker]), b if talker else a
+        for c in range(states.shape[1]):
+            share, state = shares[talker, c], states[talker, c]
+            present = np.float32(state + 1 < len(table))
+            for f in range(0, width if share else 0, LANES):
+                ratio, mean, scale = (
+                    load(ratios, (talker, c, f)),
+                    load(table, (state, 0, f)),
+                    load(table, (state, 1, f)),
+                )
+                held, z = ratio * load(inverses, (talker, c, f)), _limited((load(y, (f,)) - mean) * scale)
+                _add(explained, (talker, 0, f), held)
+                _add(explained, (talker, 1, f), share * mean)
+                _add(explained, (talker, 2, f), present * (held * z * scale - (share - held) * ratio))
+                _add(explained, (talker, 3, f), present * held * scale * scale)
+    return explained

@@ -2,21 +2,27 @@
 
 It sees only scores. The two chains are independent, so a step is taken one talker at a time. Instead of
 tracing back one path, it runs backwards over the lag and weights each surviving pair by the best path through it.
+Tables over pairs are CANDIDATES square, with zeros for pairs that were pruned or never proposed.
 """
 
 from collections import deque
 from typing import NamedTuple, Protocol
 
 import numpy as np
-from numba import float32, int32, njit, types
+from numba import float32, int32, njit, types, void
 
 from rtsep.arrays import Floats, Indices
-from rtsep.kernels import FAST, LIST, ROW, TABLE
+from rtsep.kernels import FAST, LIST, LISTS, PART, ROW, STACK, TABLE
+from rtsep.simd import LANES, aligned_zeros, at_least, exp, greatest, load, log, maximum, spread, store, total
 
 SURVIVORS = 256
-CANDIDATES = 32
-_NEGLIGIBLE = 1e-4
-_LEAST_LOG_LIKELIHOOD = np.float32(-40)
+CANDIDATES = 2 * LANES
+NEGLIGIBLE = 1e-4  # of the best pair's weight
+_LEAST_LOG_LIKELIHOOD = -40.0
+_UNPROPOSED = -1e30
+_BISECTIONS = 12
+# What the search keeps of each frame in the lag. Moves lead from the last frame's candidates to this one's.
+_FORWARD, _LIKELIHOODS, _MOVES_A, _MOVES_B, _MOVES_B_BACK = _TABLES = tuple(range(5))
 
 
 class Pairs(NamedTuple):
@@ -31,162 +37,220 @@ class Dynamics(Protocol):
     """What ties a band's frames together."""
 
     candidates: int  # how many of each talker's states it wants scored in pairs
+    fewest_candidates: int  # and how many will do when time is short
 
-    def expected(self) -> tuple[Floats, Floats]:
-        """How likely each talker's states (D + 1,) are in the next frame; it guides the choice of candidates."""
+    def expected(self) -> Floats:
+        """(2, D): each state's log probability in the next frame, which guides the choice of candidates."""
 
-    def advance(self, states_a: Indices, states_b: Indices, log_likelihoods: Floats) -> Pairs:
-        """Takes a frame's candidates and their (Ca, Cb) scores; decides the frame one lag back, or else the first."""
-
-
-@njit(TABLE(TABLE, LIST, LIST), **FAST)
-def _between(transitions: Floats, sources: Indices, targets: Indices) -> Floats:
-    chosen = np.empty((len(sources), len(targets)), np.float32)
-    for i in range(len(sources)):
-        row = transitions[sources[i]]
-        for j in range(len(targets)):
-            chosen[i, j] = row[np.uint32(targets[j])]
-    return chosen
+    def advance(self, states: Indices, log_likelihoods: Floats) -> Pairs:
+        """Takes a frame's (2, C) candidates and their (C, C) scores; decides the frame one lag back, or the first."""
 
 
-@njit(TABLE(LIST, LIST, ROW, TABLE, TABLE), **FAST)
-def _step(rows: Indices, columns: Indices, weights: Floats, moves_a: Floats, moves_b: Floats) -> Floats:
-    """(Ca', Cb'): the best way from the given pairs, sorted by row, into each pair of the neighbouring frame."""
-    best = np.zeros((moves_a.shape[1], moves_b.shape[1]), np.float32)
-    inner = np.zeros(moves_b.shape[1], np.float32)
-    for k in range(len(rows)):
-        weight, column = weights[k], columns[k]
-        for j in range(len(inner)):
-            inner[j] = max(inner[j], weight * moves_b[column, j])
-        if k + 1 == len(rows) or rows[k + 1] != rows[k]:
-            for i in range(best.shape[0]):
-                move = moves_a[rows[k], i]
-                for j in range(len(inner)):
-                    best[i, j] = max(best[i, j], move * inner[j])
-            inner[:] = 0
+@njit(**PART)
+def _best_products(left: Floats, right: Floats) -> Floats:
+    """A matrix product, with the maximum in place of the sum."""
+    best = np.empty((CANDIDATES, CANDIDATES), np.float32)
+    for i in range(0, CANDIDATES, 2):
+        a = b = c = d = spread(0)
+        for k in range(CANDIDATES):
+            low, high = load(right, (k, 0)), load(right, (k, LANES))
+            a, b = maximum(a, low * left[i, k]), maximum(b, high * left[i, k])
+            c, d = maximum(c, low * left[i + 1, k]), maximum(d, high * left[i + 1, k])
+        store(best, (i, 0), a)
+        store(best, (i, LANES), b)
+        store(best, (i + 1, 0), c)
+        store(best, (i + 1, LANES), d)
     return best
 
 
-@njit(ROW(LIST, LIST, ROW, TABLE, TABLE, LIST, LIST, ROW), **FAST)
-def _step_back(
-    rows: Indices, columns: Indices, weights: Floats, moves_a: Floats, moves_b: Floats,
-    earlier_rows: Indices, earlier_columns: Indices, earlier_weights: Floats,
-) -> Floats:  # fmt: skip
-    """(K,): `earlier_weights` times the best way on from each earlier pair, summing to one."""
-    best = _step(rows, columns, weights, np.ascontiguousarray(moves_a.T), np.ascontiguousarray(moves_b.T))
-    onward = np.empty(len(earlier_rows), np.float32)
-    for k in range(len(onward)):
-        onward[k] = best[earlier_rows[k], earlier_columns[k]] * earlier_weights[k]
-    return onward / onward.sum()
+@njit(**PART)
+def _greatest(table: Floats) -> np.float32:
+    best = load(table, (0, 0))
+    for k in range(0, table.size, LANES):
+        best = maximum(best, load(table, (0, k)))
+    return greatest(best)
 
 
-@njit(types.Tuple((LIST, LIST, ROW, ROW))(TABLE, TABLE, int32, float32), **FAST)
-def _prune(
-    predicted: Floats, likelihoods: Floats, survivors: int, negligible: float
-) -> tuple[Indices, Indices, Floats, Floats]:
-    """The best pairs, sorted by row: their rows, columns, forward weights and likelihoods."""
-    forward = (predicted * likelihoods).ravel()
-    kept = np.flatnonzero(forward >= forward.max() * negligible)
-    if len(kept) > survivors:
-        least = np.partition(forward[kept], len(kept) - survivors)[len(kept) - survivors]
-        kept = kept[forward[kept] >= least]
-    rows, columns = np.divmod(kept, predicted.shape[1])
-    weights = forward[kept]
-    return rows.astype(np.int32), columns.astype(np.int32), weights / weights.sum(), likelihoods.ravel()[kept]
+@njit(**PART)
+def _weigh(table: Floats, factors: Floats) -> None:
+    """Multiplies in place, and scales the best to one."""
+    for k in range(0, table.size, LANES):
+        store(table, (0, k), load(table, (0, k)) * load(factors, (0, k)))
+    scale = np.float32(1) / _greatest(table)
+    for k in range(0, table.size, LANES):
+        store(table, (0, k), load(table, (0, k)) * scale)
 
 
-@njit(ROW(TABLE, LIST, LIST, ROW), **FAST)
-def _ahead(transitions: Floats, states: Indices, places: Indices, weights: Floats) -> Floats:
-    marginals = np.zeros(len(states), np.float32)
-    for k in range(len(places)):
-        marginals[places[k]] += weights[k]
-    ahead = np.zeros(transitions.shape[1], np.float32)
-    for c in np.flatnonzero(marginals):
-        weight, state = marginals[c], states[c]
-        for j in range(len(ahead)):
-            ahead[j] += weight * transitions[state, j]
-    return ahead
+@njit(**PART)
+def _count_from(least: float, table: Floats) -> np.float32:
+    count = spread(0)
+    for k in range(0, table.size, LANES):
+        count += at_least(load(table, (0, k)), least)
+    return total(count)
 
 
-def best_pairs(priors: Floats, log_likelihoods: Floats, survivors: int = SURVIVORS) -> tuple[Pairs, Floats]:
-    """The pairs with the most posterior weight, and their (K,) likelihoods against the frame's best."""
-    likelihoods = np.exp(np.maximum(log_likelihoods - log_likelihoods.max(), _LEAST_LOG_LIKELIHOOD))
-    negligible = _NEGLIGIBLE if survivors < priors.size else 0
-    rows, columns, weights, kept = _prune(priors, likelihoods, survivors, negligible)
-    return Pairs(rows, columns, weights), kept
+@njit(**PART)
+def _threshold(weights: Floats, survivors: int, negligible: float) -> float:
+    """Leaves at most `survivors`, unless more are as good as the best."""
+    if _count_from(negligible, weights) <= survivors:
+        return negligible
+    low, high = negligible, 0.999
+    for _ in range(_BISECTIONS):
+        middle = np.sqrt(low * high)
+        low, high = (low, middle) if _count_from(middle, weights) <= survivors else (middle, high)
+    return high
 
 
-class _Frame(NamedTuple):
-    states: tuple[Indices, Indices]
-    forward: Pairs
-    likelihoods: Floats  # (K,)
-    moves: tuple[Floats, Floats]  # each talker's transitions from the last frame's candidates to this one's
+@njit(**PART)
+def _likelihoods(log_likelihoods: Floats) -> Floats:
+    table = np.full((CANDIDATES, CANDIDATES), _UNPROPOSED, np.float32)
+    for i in range(len(log_likelihoods)):
+        for j in range(len(log_likelihoods)):
+            table[i, j] = log_likelihoods[i, j]
+    best = _greatest(table)
+    for k in range(0, table.size, LANES):
+        score = load(table, (0, k))
+        store(table, (0, k), exp(maximum(score - best, _LEAST_LOG_LIKELIHOOD)) * at_least(score, _UNPROPOSED / 2))
+    return table
+
+
+@njit(**PART)
+def _listed(weights: Floats, least: float) -> tuple[Indices, Indices, Floats]:
+    room = int(_count_from(least, weights)) + 1
+    rows, columns, kept = np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room, np.float32)
+    count, bound = np.uintp(0), np.float32(least)
+    for i in range(CANDIDATES):
+        if greatest(maximum(load(weights, (i, 0)), load(weights, (i, LANES)))) >= bound:
+            for j in range(CANDIDATES):
+                rows[count], columns[count], kept[count] = i, j, weights[i, j]
+                count += np.uintp(weights[i, j] >= bound)
+    scale = np.float32(1) / kept[:count].sum()
+    for k in range(count):
+        kept[k] *= scale
+    return rows[:count], columns[:count], kept[:count]
+
+
+@njit(**PART)
+def _expect(transitions: Floats, states: Indices, forward: Floats, expected: Floats) -> None:
+    """One talker's, who has the rows of `forward`."""
+    ahead, mass = np.zeros(transitions.shape[1], np.float32), np.float32(0)
+    for c in range(len(states)):
+        weight = np.float32(0)
+        for j in range(CANDIDATES):
+            weight += forward[c, j]
+        mass += weight
+        for d in range(0, len(ahead) if weight else 0, LANES):
+            store(ahead, (d,), load(ahead, (d,)) + weight * load(transitions, (states[c], d)))
+    for d in range(0, len(ahead), LANES):
+        store(ahead, (d,), log(load(ahead, (d,)) / mass))
+    for d in range(len(expected)):
+        expected[d] = ahead[d]
+
+
+_PAIRS = types.Tuple((LIST, LIST, ROW))
+
+
+@njit(void(STACK, TABLE, TABLE, TABLE, LISTS, LISTS, TABLE, TABLE, int32, float32), **FAST)
+def _step(
+    frame: Floats, last_forward: Floats, transitions_a: Floats, transitions_b: Floats, last_states: Indices,
+    states: Indices, log_likelihoods: Floats, expected: Floats, survivors: int, negligible: float,
+) -> None:  # fmt: skip
+    """Fills `frame`'s tables and renews `expected`. With no `last_states`, `expected` holds the priors."""
+    moves_a, moves_b, count = frame[_MOVES_A], frame[_MOVES_B], states.shape[1]
+    for i in range(last_states.shape[1]):
+        from_a, from_b = np.uintp(last_states[0, i]), np.uintp(last_states[1, i])
+        for j in range(count):
+            moves_a[i, j] = transitions_a[from_a, np.uintp(states[0, j])]
+            moves_b[i, j] = frame[_MOVES_B_BACK, j, i] = transitions_b[from_b, np.uintp(states[1, j])]
+    forward = _best_products(moves_a.T, _best_products(last_forward, moves_b))
+    if not last_states.size:
+        for i in range(count):
+            for j in range(count):
+                forward[i, j] = np.exp(expected[0, states[0, i]] + expected[1, states[1, j]])
+    likelihoods = _likelihoods(log_likelihoods)
+    _weigh(forward, likelihoods)
+    least = _threshold(forward, survivors, negligible)
+    for k in range(0, forward.size, LANES):
+        survives = at_least(load(forward, (0, k)), least)
+        store(frame, (_FORWARD, 0, k), load(forward, (0, k)) * survives)
+        store(frame, (_LIKELIHOODS, 0, k), load(likelihoods, (0, k)) * survives)
+    _expect(transitions_a, states[0], frame[_FORWARD], expected[0])
+    _expect(transitions_b, states[1], frame[_FORWARD].T, expected[1])
+
+
+@njit(_PAIRS(float32[:, :, :, ::1], types.intp, types.intp, float32), **FAST)
+def _max_marginals(frames: Floats, newest: int, wanted: int, negligible: float) -> tuple[Indices, Indices, Floats]:
+    """Frames are numbered from the start, and kept in a ring."""
+    weights = np.ones((CANDIDATES, CANDIDATES), np.float32)
+    for number in range(newest, wanted, -1):
+        frame = frames[number % len(frames)]
+        _weigh(weights, frame[_LIKELIHOODS])
+        weights = _best_products(_best_products(frame[_MOVES_A], weights), frame[_MOVES_B_BACK])
+    _weigh(weights, frames[wanted % len(frames), _FORWARD])
+    return _listed(weights, negligible)
+
+
+@njit(_PAIRS(TABLE, int32), **FAST)
+def _best_pairs(log_posteriors: Floats, survivors: int) -> tuple[Indices, Indices, Floats]:
+    weights = _likelihoods(log_posteriors)
+    return _listed(weights, _threshold(weights, survivors, NEGLIGIBLE))
+
+
+def best_pairs(log_posteriors: Floats, survivors: int = SURVIVORS) -> Pairs:
+    """Those of a (C, C) table with the most weight."""
+    assert len(log_posteriors) <= CANDIDATES
+    return Pairs(*_best_pairs(log_posteriors, survivors))
+
+
+def best_of_each(scores: Floats, count: int) -> Indices:
+    """(2, count): the rows and the columns of a square table that hold the best scores, in order of number."""
+    return np.sort(np.argsort(-np.stack([scores.max(axis=1), scores.max(axis=0)]))[:, :count]).astype(np.int32)
 
 
 class Viterbi:
-    """Acoustic dynamics (§3.1). Each chain is a prior (D,) and a transition matrix (D, D)."""
+    """Acoustic dynamics (§3.1), from (2, D) priors and each chain's (D, padded D) transitions."""
 
-    candidates = CANDIDATES
+    candidates, fewest_candidates = CANDIDATES, CANDIDATES // 2
 
     def __init__(
-        self,
-        priors: tuple[Floats, Floats],
-        transitions: tuple[Floats, Floats],
-        lag_hops: int,
-        survivors: int = SURVIVORS,
+        self, priors: Floats, transitions: tuple[Floats, Floats], lag_hops: int, negligible: float = NEGLIGIBLE
     ) -> None:
-        self._priors, self._transitions, self._survivors = priors, transitions, survivors
-        self._frames: deque[_Frame] = deque(maxlen=lag_hops + 1)
+        self._expected, self._transitions = np.log(priors), transitions
+        self._lag_hops, self._negligible = lag_hops, negligible
+        self._frames = aligned_zeros((lag_hops + 2, len(_TABLES), CANDIDATES, CANDIDATES))
+        self._newest, self._states = -1, np.zeros((2, 0), np.int32)
 
-    def expected(self) -> tuple[Floats, Floats]:
-        if not self._frames:
-            return self._priors
-        (states_a, states_b), (rows, columns, weights), *_ = self._frames[-1]
-        return _ahead(self._transitions[0], states_a, rows, weights), _ahead(
-            self._transitions[1], states_b, columns, weights
-        )
+    def expected(self) -> Floats:
+        return self._expected
 
-    def advance(self, states_a: Indices, states_b: Indices, log_likelihoods: Floats) -> Pairs:
-        if self._frames:
-            last = self._frames[-1]
-            moves = (
-                _between(self._transitions[0], last.states[0], states_a),
-                _between(self._transitions[1], last.states[1], states_b),
-            )
-            predicted = _step(*last.forward, *moves)
-        else:
-            moves = self._priors[0][None, states_a], self._priors[1][None, states_b]
-            predicted = np.outer(*moves)
-        self._frames.append(
-            _Frame((states_a, states_b), *best_pairs(predicted, log_likelihoods, self._survivors), moves)
-        )
-        return self.decide(0)
+    def advance(self, states: Indices, log_likelihoods: Floats) -> Pairs:
+        last_forward = self._frames[self._newest % len(self._frames), _FORWARD]
+        self._newest += 1
+        _step(
+            self._frames[self._newest % len(self._frames)], last_forward, *self._transitions, self._states,
+            states, log_likelihoods, self._expected, SURVIVORS, self._negligible,
+        )  # fmt: skip
+        self._states = states
+        return self.decide(max(self._newest - self._lag_hops, 0))
 
-    def decide(self, place: int) -> Pairs:
-        """Max-marginals of the frame at `place` in the lag window, given every frame so far."""
-        later = self._frames[-1]
-        weights = later.likelihoods if place < len(self._frames) - 1 else later.forward.weights
-        for earlier_place in range(len(self._frames) - 2, place - 1, -1):
-            earlier = self._frames[earlier_place]
-            own = earlier.likelihoods if earlier_place > place else earlier.forward.weights
-            weights = _step_back(*later.forward[:2], weights, *later.moves, *earlier.forward[:2], own)
-            later = earlier
-        return later.forward._replace(weights=weights)
+    def decide(self, number: int) -> Pairs:
+        """Max-marginals of a frame that is still within the lag, given every frame so far."""
+        return Pairs(*_max_marginals(self._frames, self._newest, number, self._negligible))
 
 
 class Memoryless:
     """No dynamics (§3.4): each frame is weighed by the states' priors alone."""
 
-    candidates = CANDIDATES
+    candidates, fewest_candidates = CANDIDATES, CANDIDATES // 2
 
-    def __init__(self, priors: tuple[Floats, Floats], lag_hops: int) -> None:
-        self._priors = priors
+    def __init__(self, priors: Floats, lag_hops: int) -> None:
+        self._expected = np.log(priors)
         self._decided: deque[Pairs] = deque(maxlen=lag_hops + 1)
 
-    def expected(self) -> tuple[Floats, Floats]:
-        return self._priors
+    def expected(self) -> Floats:
+        return self._expected
 
-    def advance(self, states_a: Indices, states_b: Indices, log_likelihoods: Floats) -> Pairs:
-        priors = np.outer(self._priors[0][states_a], self._priors[1][states_b])
-        self._decided.append(best_pairs(priors, log_likelihoods)[0])
+    def advance(self, states: Indices, log_likelihoods: Floats) -> Pairs:
+        priors_a, priors_b = np.take_along_axis(self._expected, states, axis=1)
+        self._decided.append(best_pairs(log_likelihoods + priors_a[:, None] + priors_b))
         return self._decided[0]

@@ -6,19 +6,22 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numba import float32, njit, types
 
-from rtsep.arrays import Floats
+from rtsep.arrays import Floats, Indices
+from rtsep.kernels import FAST, LIST, ROW, STACK, TABLE
 from rtsep.separation.band import BandSeparator, Likelihood
 from rtsep.separation.gains import Gain
+from rtsep.separation.hints import Hints
 from rtsep.separation.hmm import Hmm
 from rtsep.separation.likelihood import MaxFrame
 from rtsep.separation.search import Dynamics, Memoryless, Viterbi
 from rtsep.settings import Settings
 from rtsep.signal.room import Frame
-from rtsep.voices.frame_scores import FrameScores
 from rtsep.voices.voice import BAND_WIDTHS, Voice
 
 Layer = Callable[[tuple[Voice, Voice], Dynamics], Dynamics]
+_TRUST = 0.49  # in a signature's vote: short of certainty, so that a gain can always learn
 
 
 @dataclass(frozen=True)
@@ -30,14 +33,35 @@ class Decision:
     band_masks: Floats  # (2, all bands' bins, end to end)
     band_spectra: Floats  # the same shape: each talker's expected log spectrum against the frame's level
     masks: Floats  # (2, BINS), the bands' masks averaged
-    signature_odds: float  # the log odds, by their signatures, that the frame is the first talker's
+    hints: Floats  # (HINTS,)
 
 
 class _Pending(NamedTuple):
     frame: Frame
     offsets: Floats
     gains: tuple[Gain, Gain]
-    signature_odds: float
+    vote: float
+
+
+@njit(types.Tuple((TABLE, TABLE, TABLE, float32, float32))(STACK, LIST, TABLE, ROW), **FAST)
+def _fused(
+    explained: Floats, widths: Indices, offsets: Floats, powers: Floats
+) -> tuple[Floats, Floats, Floats, np.float32, np.float32]:
+    """The bands' explanations, end to end → a `Decision`'s three tables, and the power that each talker holds."""
+    band_masks, band_spectra = np.empty_like(explained[:, 0]), np.empty_like(explained[:, 0])
+    masks, held = np.zeros_like(offsets), np.zeros(2, np.float32)
+    for talker in range(2):
+        start = np.uintp(0)
+        for number, width in enumerate(widths):
+            # Each band lies within those before it, so this is a running mean.
+            share = np.float32(1 / (number + 1))
+            for f in range(np.uintp(width)):
+                band_masks[talker, start + f] = explained[talker, 0, start + f]
+                band_spectra[talker, start + f] = explained[talker, 1, start + f] + offsets[talker, f]
+                masks[talker, f] += (explained[talker, 0, start + f] - masks[talker, f]) * share
+            start += np.uintp(width)
+        held[talker] = (masks[talker] * powers).sum()
+    return band_masks, band_spectra, masks, held[0], held[1]
 
 
 class Separator:
@@ -47,15 +71,14 @@ class Separator:
         self._settings = settings
         widths = BAND_WIDTHS if settings.refined else BAND_WIDTHS[:1]
         self._bands = [BandSeparator(_likelihood(settings.likelihood), settings.lag_hops) for _ in widths]
-        self._band_bins = np.concatenate([np.arange(width) for width in widths])
-        self._band_shares = (1 / np.bincount(self._band_bins)).astype(np.float32)
-        self._signatures = FrameScores(plain=False)
+        self._widths = np.array(widths, np.int32)
+        self._hints = Hints()
         self._pending: deque[_Pending] = deque(maxlen=settings.lag_hops + 1)
 
     def seat(self, voices: tuple[Voice, Voice], gains: tuple[Gain, Gain], layer: Layer | None = None) -> None:
         """Sets the two talkers, from the next frame on. `layer` puts further dynamics over the acoustic ones."""
-        self._voices, self._gains = voices, gains
-        self._signatures.prepare(voices)
+        self._gains = gains
+        self._hints.seat(voices)
         for band, *learned in zip(self._bands, voices[0].bands, voices[1].bands, strict=False):
             a, b = map(Hmm.of, learned)
             acoustic = self._dynamics(a, b)
@@ -67,29 +90,28 @@ class Separator:
         """(2, BINS): each talker's gain and channel, in nats against the frame's level."""
         return np.array([gain.offsets(frame.level_nats) for gain in self._gains])
 
-    def push(self, frame: Frame) -> Decision:
+    def push(self, frame: Frame, hurried: bool = False) -> Decision:
         offsets = self.offsets(frame)
         observed, over_noise = frame.log_powers - offsets, frame.log_powers - frame.noise
-        explained = [band.push(observed, over_noise) for band in self._bands]
-        first, second = self._signatures.push(frame, self._voices).tolist()
-        self._pending.append(_Pending(frame, offsets, self._gains, first - second))
+        explained = [band.push(observed, over_noise, hurried) for band in self._bands]
+        vote = self._hints.push(frame, (self._gains[0].channel + self._gains[1].channel) * 0.5)
+        self._pending.append(_Pending(frame, offsets, self._gains, vote))
         return self._decide(self._pending[0], explained)
 
     def _decide(self, due: _Pending, explained: list[Floats]) -> Decision:
-        frame, offsets, gains, signature_odds = due
-        masks = explained[0][:, 0].copy()
-        for band in explained[1:]:
-            masks[:, : band.shape[2]] += band[:, 0]
-        masks *= self._band_shares
-        for gain, mask, talker in zip(gains, masks, explained[0], strict=True):
-            gain.learn(frame.powers, mask, talker[2:])
+        frame, offsets, gains, vote = due
         joined = np.concatenate(explained, axis=2)
-        return Decision(frame, offsets, joined[:, 0], joined[:, 1] + offsets[:, self._band_bins], masks, signature_odds)
+        band_masks, band_spectra, masks, *held = _fused(joined, self._widths, offsets, frame.powers)
+        for talker, belief in enumerate((0.5 + _TRUST * vote, 0.5 - _TRUST * vote)):
+            gains[talker].learn(frame, held[talker] / frame.power, belief, joined[talker])
+        gains[0].settle_with(gains[1])
+        return Decision(frame, offsets, band_masks, band_spectra, masks, self._hints.around(vote))
 
     def _dynamics(self, a: Hmm, b: Hmm) -> Dynamics:
+        priors = np.stack([a.prior, b.prior])
         if self._settings.dynamics == "none":
-            return Memoryless((a.prior, b.prior), self._settings.lag_hops)
-        return Viterbi((a.prior, b.prior), (a.transitions, b.transitions), self._settings.lag_hops)
+            return Memoryless(priors, self._settings.lag_hops)
+        return Viterbi(priors, (a.transitions, b.transitions), self._settings.lag_hops)
 
 
 def _likelihood(name: str) -> Likelihood:

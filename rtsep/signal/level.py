@@ -12,6 +12,7 @@ DB_PER_NAT = 10 / math.log(10)
 FLOOR_NATS = -19.5
 # The level of a steady sound whose root mean square is 1: Parseval, over half of a Hann window's spectrum.
 FULL_SCALE_NATS = math.log(WINDOW * WINDOW * 3 / 16)
+SPEECH_OVER_LEVEL = 4e-3  # quieter frames say more about the room than the talker
 _MEMORY_HOPS = 600
 
 

@@ -1,18 +1,34 @@
 """The room's steady noise, by minimum statistics, and whether anything stands out from it."""
 
 import numpy as np
+from numba import boolean, float32, njit
 
 from rtsep.arrays import Floats
+from rtsep.kernels import FAST, ROW
 from rtsep.signal.framing import BINS, LEAD_HOPS
 
-_SMOOTHING = np.float32(0.25)
+_SMOOTHING = 0.25
 _STRETCH_HOPS = 40
 _STRETCHES = 6  # the minimum is taken over the last 3 to 3.6 s
 _MINIMUM_TO_MEAN = np.float32(3.2)
+_UNHEARD = 1e30
 # Bins are judged in groups of 400 Hz: one group 7 dB over the floor is a sound.
-_GROUPS = np.arange(0, BINS, 16)
+_GROUP_BINS = 16
 _SOUND_OVER_FLOOR = 5.0
 _HANGOVER_HOPS = 80
+
+
+@njit(boolean(ROW, ROW, ROW, ROW, float32), **FAST)
+def _stands_out(powers: Floats, smoothed: Floats, stretch: Floats, floor: Floats, smoothing: float) -> bool:
+    """Takes a frame into the other three rows."""
+    for f in range(len(powers)):
+        smoothed[f] += (powers[f] - smoothed[f]) * smoothing
+        stretch[f] = min(stretch[f], smoothed[f] * _MINIMUM_TO_MEAN)
+        floor[f] = min(floor[f], stretch[f])
+    for first in range(0, len(powers), _GROUP_BINS):
+        if powers[first : first + _GROUP_BINS].sum() > _SOUND_OVER_FLOOR * floor[first : first + _GROUP_BINS].sum():
+            return True
+    return False
 
 
 class NoiseFloor:
@@ -21,9 +37,12 @@ class NoiseFloor:
     def __init__(self) -> None:
         self.powers = np.zeros(BINS, np.float32)
         self._smoothed = np.zeros(BINS, np.float32)
-        self._minima = np.full((_STRETCHES, BINS), np.inf, np.float32)
-        self._lowest = self._minima[0].copy()
+        self._minima = np.full((_STRETCHES, BINS), _UNHEARD, np.float32)
         self._hops = self._quiet_hops = 0
+
+    @property
+    def measured(self) -> bool:
+        return (self._hops - LEAD_HOPS) * _SMOOTHING >= 1
 
     @property
     def quiet(self) -> bool:
@@ -37,15 +56,12 @@ class NoiseFloor:
     def push(self, powers: Floats) -> None:
         self._hops += 1
         whole_frames = self._hops - LEAD_HOPS  # the first frames reach back before the stream began
-        self._smoothed += (powers - self._smoothed) * max(_SMOOTHING, np.float32(1 / max(whole_frames, 1)))
-        stretch = self._minima[self._hops // _STRETCH_HOPS % _STRETCHES]
-        if self._hops % _STRETCH_HOPS == 0:
-            stretch[:] = np.inf
-            self._lowest = self._minima.min(axis=0)
-        if whole_frames * _SMOOTHING < 1:
+        if not self.measured:
+            self._smoothed += (powers - self._smoothed) / max(whole_frames, 1)
             return
-        np.minimum(stretch, self._smoothed, out=stretch)
-        np.minimum(self._lowest, stretch, out=self._lowest)
-        self.powers = self._lowest * _MINIMUM_TO_MEAN
-        over = np.add.reduceat(powers, _GROUPS) > _SOUND_OVER_FLOOR * np.add.reduceat(self.powers, _GROUPS)
-        self._quiet_hops = 0 if over.any() else self._quiet_hops + 1
+        stretch = self._minima[self._hops // _STRETCH_HOPS % _STRETCHES]
+        if self._hops % _STRETCH_HOPS == 0 or whole_frames * _SMOOTHING == 1:
+            stretch[:] = _UNHEARD
+            self.powers = self._minima.min(axis=0)
+        sounding = _stands_out(powers, self._smoothed, stretch, self.powers, _SMOOTHING)
+        self._quiet_hops = 0 if sounding else self._quiet_hops + 1

@@ -1,17 +1,21 @@
 """Puts each frame in its setting: the level of the speech and the floor of the noise."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
+from numba import complex64, float32, njit, void
 
 from rtsep.arrays import Complexes, Floats
-from rtsep.signal.framing import LEAD_HOPS, power
-from rtsep.signal.level import Level, normalised
+from rtsep.kernels import FAST, ROW
+from rtsep.signal.framing import BINS, LEAD_HOPS, POWER_FLOOR
+from rtsep.signal.level import FLOOR_NATS, SPEECH_OVER_LEVEL, Level
 from rtsep.signal.noise import NoiseFloor
+from rtsep.simd import LANES, load, log, minimum, store
 
-# Speech that never pauses lifts the measured floor, which is therefore held this far under the level in every bin.
+# Speech that never pauses lifts the measured floor, above all at first. The models get it lowered, and capped.
+_DOUBT_NATS, _COLD_DOUBT_NATS, _COLD_HOPS = 2.0, 6.0, 150
 _NOISE_CEILING_NATS = -7.0
-_LOG_OF_MEAN_TO_MEAN_OF_LOG = -0.577
 _OFFSET_MEMORY_HOPS = 200
 
 
@@ -21,35 +25,59 @@ class Frame:
 
     spectrum: Complexes
     powers: Floats
+    power: float  # their sum
     level_nats: float
     log_powers: Floats
     noise: Floats
     sounding: bool  # something stands out from the noise
     quiet: bool  # nothing has for over a second
 
+    @property
+    def speech(self) -> bool:
+        return self.sounding and self.power > SPEECH_OVER_LEVEL * math.exp(self.level_nats)
+
+
+@njit(float32(complex64[::1], float32, ROW), **FAST)
+def _centre(spectrum: Complexes, offset: float, powers: Floats) -> np.float32:
+    """Takes out a cheap microphone's DC offset, which the Hann window spreads over the two lowest bins.
+
+    Fills `powers`, and returns their sum.
+    """
+    spectrum[0] -= offset
+    spectrum[1] += offset / 2
+    for f in range(len(powers)):
+        powers[f] = spectrum[f + 1].real ** 2 + spectrum[f + 1].imag ** 2 + np.float32(POWER_FLOOR)
+    return powers.sum()
+
+
+@njit(void(ROW, ROW, float32, float32, ROW, ROW), **FAST)
+def _against_level(powers: Floats, floor: Floats, level: float, doubt: float, logs: Floats, noise: Floats) -> None:
+    scale, least = math.exp(-level), math.exp(FLOOR_NATS)
+    for first in range(0, len(powers), LANES):
+        at = (min(first, len(powers) - LANES),)
+        store(logs, at, log(load(powers, at) * scale + least))
+        store(noise, at, minimum(log(load(floor, at) * scale + least) - doubt, _NOISE_CEILING_NATS))
+
 
 class Room:
     def __init__(self) -> None:
         self._floor, self._level = NoiseFloor(), Level()
         self._offset, self._hops = 0.0, 0
+        self._disturbed = False
 
     def observe(self, spectrum: Complexes) -> Frame:
-        spectrum = self._centred(spectrum)
-        powers, floor = power(spectrum), self._floor
+        self._hops += 1
+        memory_hops = min(max(self._hops - LEAD_HOPS, 1), _OFFSET_MEMORY_HOPS)
+        self._offset += (spectrum.item(0).real - self._offset) / memory_hops
+        spectrum, floor = spectrum.copy(), self._floor
+        powers, log_powers, noise = (np.empty(BINS, np.float32) for _ in range(3))
+        power = _centre(spectrum, self._offset, powers)
         floor.push(powers)
         if not floor.quiet:
-            self._level.add(float(powers.sum()))
-        level = self._level.nats
-        noise = np.minimum(normalised(floor.powers, level) + _LOG_OF_MEAN_TO_MEAN_OF_LOG, _NOISE_CEILING_NATS)
-        return Frame(spectrum, powers, level, normalised(powers, level), noise, floor.sounding, floor.quiet)
-
-    def _centred(self, spectrum: Complexes) -> Complexes:
-        """Takes out a cheap microphone's DC offset, which the Hann window spreads over the two lowest bins."""
-        self._hops += 1
-        self._offset += (float(spectrum[0].real) - self._offset) / min(
-            max(self._hops - LEAD_HOPS, 1), _OFFSET_MEMORY_HOPS
-        )
-        centred = spectrum.copy()
-        centred[0] -= self._offset
-        centred[1] += self._offset / 2
-        return centred
+            self._level.add(power)
+        self._disturbed |= floor.sounding and floor.measured
+        level, doubt = self._level.nats, _DOUBT_NATS
+        if self._disturbed:
+            doubt += _COLD_DOUBT_NATS * math.exp(-self._hops / _COLD_HOPS)
+        _against_level(powers, floor.powers, level, doubt, log_powers, noise)
+        return Frame(spectrum, powers, power, level, log_powers, noise, floor.sounding, floor.quiet)

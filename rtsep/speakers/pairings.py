@@ -1,6 +1,6 @@
 """Pairs the leading voice with the next six and `others` under the max model, with recursive gain EM (Iroquois §4)."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -25,7 +25,7 @@ _MEMORY_FRAMES = 60
 _NEWCOMER_FRAMES = 6
 
 
-@dataclass
+@dataclass(eq=False)
 class _Contender:
     hmm: Hmm
     hopes: Floats
@@ -45,19 +45,26 @@ class Pairings:
     def gain(self, voice: Voice) -> Gain:
         return self._contenders[voice].gain if voice in self._contenders else Gain()
 
-    def push(self, frame: Frame, leader: Voice, partners: Sequence[Voice]) -> None:
-        first, *seconds = (self._contender(voice) for voice in (leader, *partners))
-        tried = [_scored(frame, first, second) for second in seconds]
-        scores = np.array([each.log_likelihoods.max() for each in tried])
+    def trial(self, frame: Frame, leader: Voice, partners: Sequence[Voice]) -> Iterator[None]:
+        """Tries each partner on one frame. It yields between them, so that the work can be spread over hops."""
+        first, tried = self._contender(leader), {}
+        for voice in partners:
+            second = self._contender(voice)
+            tried[second] = _scored(frame, first, second)
+            yield
+        scores = np.array([scored.log_likelihoods.max() for scored in tried.values()])
         scores = np.maximum(scores - scores.max(), _WORST_NATS)
-        for second, scored, score in zip(seconds, tried, scores - scores.mean(), strict=True):
+        for second, score in zip(tried, (scores - scores.mean()).tolist(), strict=True):
             second.frames = min(second.frames + 1, _MEMORY_FRAMES)
             second.advantage_nats += (score - second.advantage_nats) / second.frames
-            pairs, _ = best_pairs(np.ones_like(scored.log_likelihoods), scored.log_likelihoods * _KAPPA, _SURVIVORS)
-            explained = scored.explain(pairs)
-            second.gain.learn(frame.powers, explained[1, 0], explained[1, 2:])
-            if scored is tried[0]:
-                first.gain.learn(frame.powers, explained[0, 0], explained[0, 2:])
+        best = max(tried, key=lambda second: second.advantage_nats)
+        for second, scored in tried.items():
+            explained = np.ascontiguousarray(scored.explain(best_pairs(scored.log_likelihoods * _KAPPA, _SURVIVORS)))
+            shares = (explained[:, 0] @ frame.powers / frame.power).tolist()
+            second.gain.learn(frame, shares[1], 1, explained[1])
+            if second is best:
+                first.gain.learn(frame, shares[0], 1, explained[0])
+                first.gain.settle_with(second.gain)
 
     def _contender(self, voice: Voice) -> _Contender:
         """The least recently tried is forgotten."""
@@ -71,5 +78,7 @@ class Pairings:
 
 
 def _scored(frame: Frame, a: _Contender, b: _Contender) -> MaxFrame:
-    observed = frame.log_powers - np.array([each.gain.offsets(frame.level_nats) for each in (a, b)])
-    return MaxFrame((a.hmm, b.hmm), observed, frame.log_powers - frame.noise, (a.hopes, b.hopes), _CANDIDATES)
+    """Every partner is heard through the leader's channel, or the one who has bent it to fit would always win."""
+    levels = np.array([[each.gain.nats(frame.level_nats) - frame.level_nats] for each in (a, b)], np.float32)
+    observed = frame.log_powers - a.gain.channel - levels
+    return MaxFrame((a.hmm, b.hmm), observed, frame.log_powers - frame.noise, np.array([a.hopes, b.hopes]), _CANDIDATES)

@@ -1,8 +1,10 @@
 """Decides who sits in the separator's two seats, and whose streams are published."""
 
 import copy
+import itertools
 import math
-from collections.abc import Mapping, Sequence
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -17,14 +19,22 @@ from rtsep.voices.store import background_voice
 from rtsep.voices.voice import OTHERS, Voice
 
 _REVIEW_FRAMES = 3
+_PARTNERS_IN_A_HOP = 3
+_HURRIED_THINNING = 4
 _REPORTED = 12
-_PAIRING_WEIGHT = 0.33
-# A talker is present with this much of the votes, and of the leader's; a newcomer needs a margin to take a seat.
-_LEAST_STANDING, _LEAST_OF_LEADER, _SEAT_MARGIN = 0.04, 0.1, 1.3
-# Frames in which two voices blur go to `others`, so only its votes beyond this share speak of a stranger.
-_BLURRED_SHARE, _STRANGER_WEIGHT = 0.52, 1.5
-# Each frame in which a talker is present earns them this many frames of the other's speech without losing their seat.
-_CREDIT_EARNED, _MOST_CREDIT = 8, 2000
+_PAIRING_WEIGHT, _OVER_OTHERS_WEIGHT = 0.3, 0.1
+_UNCAST_VOTES = 0.1  # the first few votes prove little
+_VOTES_BEFORE_A_STRANGER = 0.25
+# A stranger's votes scatter, so a voice is named only if it holds this much of them alone, or with a second voice.
+_LEAST_ALONE, _LEAST_OF_PAIR = 0.48, 0.4
+_LEAST_SECOND, _SECOND_OF_LEADER = 0.08, 0.17
+_KEEPING = 0.7  # the part of those figures that keeps a seat
+_SEAT_MARGIN = 1.3  # by which a newcomer must beat a seated talker
+# What the best two voices lack of this share speaks for a stranger.
+_USUAL_OF_PAIR, _STRANGER_WEIGHT = 0.34, 3.0
+# Each frame in which a talker is present earns them frames of the other's speech without losing their seat: few at
+# first, since a breath can pass for anyone.
+_PROBATION_CREDIT, _CREDIT_EARNED_ON_PROBATION, _CREDIT_EARNED, _MOST_CREDIT = 120, 1, 8, 2000
 
 
 @dataclass
@@ -32,6 +42,11 @@ class Seat:
     voice: Voice
     gain: Gain = field(default_factory=Gain)
     credit: int = 0  # frames of speech for which they may still go unheard; with none, the stream is not published
+
+    @property
+    def held(self) -> bool:
+        """`others` gives way to anyone who is recognised."""
+        return self.credit > 0 and self.voice.name != OTHERS
 
 
 class Roster:
@@ -41,6 +56,7 @@ class Roster:
         self.named = tuple(named)
         self._votes, self._pairings = Votes(plain), Pairings()
         self._frames = 0
+        self._trial: Iterator[None] = iter(())
         first, second = (
             *(voices[name] if name != OTHERS else background_voice() for name in named),
             *[background_voice()] * 2,
@@ -62,14 +78,15 @@ class Roster:
         if not self.named:
             self._fill_vacancies()
 
-    def push(self, frame: Frame) -> None:
+    def push(self, frame: Frame, hurried: bool = False) -> None:
         if not self._votes.push(frame) or self.named:
             return
+        if self._frames % (_REVIEW_FRAMES * (_HURRIED_THINNING if hurried else 1)) == 0:
+            leader, *partners = (self._votes.voices[number] for number in self._shortlist())
+            self._trial = self._pairings.trial(frame, leader, [*partners, background_voice()]) if partners else iter(())
+        deque(itertools.islice(self._trial, _PARTNERS_IN_A_HOP), maxlen=0)
         self._frames += 1
         if self._frames % _REVIEW_FRAMES == 0:
-            shortlist = [self._votes.voices[number] for number in self._shortlist()]
-            if len(shortlist) > 1:
-                self._pairings.push(frame, shortlist[0], [*shortlist[1:], background_voice()])
             self._review()
 
     def posterior(self) -> dict[str, float]:
@@ -90,36 +107,45 @@ class Roster:
     def _standing(self) -> Floats:
         """The votes, with those of the possible partners shared out anew by how well each pairs with the leader.
 
-        If the partners pair worse than `others`, they lose standing; if they pair much better, `others` does.
+        If the partners pair worse than `others`, they lose standing.
         """
-        standing, shortlist = self._votes.shares.copy(), self._shortlist()
+        votes = self._votes.shares
+        standing = votes / (votes.sum() + np.float32(_UNCAST_VOTES))
         if self.named:
             return standing
-        standing[-1] = _STRANGER_WEIGHT * max(standing[-1] - _BLURRED_SHARE * standing.sum(), 0)
-        if len(partners := shortlist[1:]):
+        cast, (leader, *partners) = standing.sum(), self._shortlist().tolist()
+        if partners:
             advantages = np.array([self._pairings.advantage_nats(self._votes.voices[number]) for number in partners])
-            weights = (standing[partners] + 1e-6) * np.exp(_PAIRING_WEIGHT * (advantages - advantages.max()))
-            weights /= weights.sum()
-            over_others = weights @ advantages - self._pairings.advantage_nats(background_voice())
-            enrolled = 1 / (1 + math.exp(-_PAIRING_WEIGHT * over_others))
-            shared = weights * standing[partners].sum() * min(2 * enrolled, 1)
-            standing[partners] = np.minimum(shared, standing[shortlist[0]] * 0.99)
-            standing[-1] *= min(4 * (1 - enrolled), 1)
+            weights = (standing[partners] + 3e-3) * np.exp(_PAIRING_WEIGHT * (advantages - advantages.max()))
+            over_others = advantages[weights.argmax()] - self._pairings.advantage_nats(background_voice())
+            best = standing[partners].max() * math.exp(_OVER_OTHERS_WEIGHT * min(over_others, 0))
+            standing[partners] = weights / weights.max() * min(best, standing[leader] * 0.99)
+        standing[-1] = _STRANGER_WEIGHT * max(_USUAL_OF_PAIR * cast - np.sort(standing[:-1])[-2:].sum(), 0)
         return standing
+
+    def _present(self, standing: Mapping[Voice, float]) -> list[Voice]:
+        others, seated = background_voice(), [seat.voice for seat in self.seats if seat.credit]
+        best = sorted((voice for voice in standing if voice is not others), key=standing.__getitem__, reverse=True)[:2]
+        least = max([_LEAST_SECOND, *(_SECOND_OF_LEADER * standing[voice] for voice in best)])
+        likely = [voice for voice in best if standing[voice] >= least * (_KEEPING if voice in seated else 1)]
+        explained = sum(standing[voice] for voice in likely)
+        if explained >= (_LEAST_OF_PAIR if len(likely) > 1 else _LEAST_ALONE):
+            return likely
+        kept = [voice for voice in likely if voice in seated and explained >= _KEEPING * _LEAST_OF_PAIR]
+        return [*kept, others][:2] if self._votes.shares.sum() > _VOTES_BEFORE_A_STRANGER else kept
 
     def _review(self) -> None:
         standing = dict(zip(self._votes.voices, self._standing().tolist(), strict=True))
-        best = sorted(standing, key=standing.__getitem__, reverse=True)[:2]
-        least = max(_LEAST_STANDING, _LEAST_OF_LEADER * standing[best[0]], standing[background_voice()])
-        present = [voice for voice in best if standing[voice] >= least]
+        present = self._present(standing)
         for voice in present:
             seat = next((seat for seat in self.seats if seat.voice is voice), None)
             if not seat:
-                seat = min(self.seats, key=lambda seat: (seat.voice in present, seat.credit > 0, standing[seat.voice]))
-                if seat.credit and standing[voice] < _SEAT_MARGIN * standing[seat.voice]:
+                seat = min(self.seats, key=lambda seat: (seat.voice in present, seat.held, standing[seat.voice]))
+                if seat.held and standing[voice] < _SEAT_MARGIN * standing[seat.voice]:
                     continue
                 seat.voice, seat.gain, seat.credit = voice, copy.deepcopy(self._pairings.gain(voice)), 0
-            seat.credit = min(seat.credit + (_CREDIT_EARNED + 1) * _REVIEW_FRAMES, _MOST_CREDIT)
+            earned = _CREDIT_EARNED if seat.credit > _PROBATION_CREDIT else _CREDIT_EARNED_ON_PROBATION
+            seat.credit = min(seat.credit + (earned + 1) * _REVIEW_FRAMES, _MOST_CREDIT)
         for seat in self.seats:
             seat.credit = max(seat.credit - _REVIEW_FRAMES, 0)
         self._fill_vacancies()

@@ -1,6 +1,5 @@
 """Who is present: confidence-weighted votes (Iroquois §4), averaged by the SDL recursion (§5.1)."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,13 +7,12 @@ import numpy as np
 from rtsep.arrays import Floats
 from rtsep.signal.room import Frame
 from rtsep.speakers import sdl
-from rtsep.voices.frame_scores import FrameScores
-from rtsep.voices.signature import SPEECH_OVER_LEVEL
+from rtsep.voices.frame_scores import GainMixtureScores, SignatureScores
 from rtsep.voices.voice import OTHERS, Voice
 
 # Each frame scores the leading voices and, in turn, some of the rest: so its cost is bounded however many there are.
-_LEADERS, _IN_TURN = 12, 28
-_CONFIDENT = 0.9  # γ of equation 6
+_LEADERS, _IN_TURN, _TURN_FRAMES = 12, 24, 3
+_CONFIDENT = 0.7  # γ of equation 6
 _DOUBT_NATS = 2.0  # a stranger fits some enrolled voice by chance, so `others` gets the benefit of the doubt
 
 
@@ -24,8 +22,8 @@ class Votes:
     def __init__(self, plain: bool) -> None:
         self.voices: list[Voice] = []
         self.shares: Floats = np.zeros(0, np.float32)
-        self._scores = FrameScores(plain)
-        self._turn = 0
+        self._scores = GainMixtureScores() if plain else SignatureScores()
+        self._frames = 0
 
     def offer(self, voices: Sequence[Voice]) -> None:
         known = {voice.name: share for voice, share in zip(self.voices, self.shares, strict=True)}
@@ -33,24 +31,29 @@ class Votes:
         self.shares = np.array([known.get(voice.name, 0) for voice in voices], np.float32)
         self._bonuses = np.array([_DOUBT_NATS * (voice.name == OTHERS) for voice in voices], np.float32)
         self._scores.prepare(voices)
+        self._polled, self._evidence = np.arange(0), np.zeros(0, np.float32)
 
     def push(self, frame: Frame) -> bool:
-        """Returns whether the frame was speech."""
-        if not frame.sounding or frame.powers.sum() < SPEECH_OVER_LEVEL * math.exp(frame.level_nats):
-            self._scores.push(frame, ())
+        """Returns whether the frame was speech. Its scores are added to half of those before, to steady them."""
+        if not frame.speech:
+            self._scores.push(frame.log_powers, np.arange(0))
             return False
-        polled = self._polled()
-        scores = self._scores.push(frame, [self.voices[number] for number in polled]) + self._bonuses[polled]
-        odds = np.exp(scores - scores.max())
-        ballot = np.zeros_like(self.shares)
-        ballot[polled] = odds / odds.sum()  # equation 4
-        self.shares = sdl.smoothed(self.shares, ballot, confidence=float(ballot.max() > _CONFIDENT))
+        if not len(self._polled) or (len(self.voices) > _LEADERS + _IN_TURN and self._frames % _TURN_FRAMES == 0):
+            self._polled = self._next_polled()
+            self._evidence = np.zeros(len(self._polled), np.float32)
+        self._frames += 1
+        scores = self._scores.push(frame.log_powers, self._polled) + self._bonuses[self._polled]
+        self._evidence = scores + 0.5 * self._evidence
+        odds = np.exp(self._evidence - self._evidence.max())
+        ballot, total = np.zeros_like(self.shares), odds.sum()
+        ballot[self._polled] = odds / total  # equation 4
+        self.shares = sdl.smoothed(self.shares, ballot, confidence=float(1 / total > _CONFIDENT))
         return True
 
-    def _polled(self) -> np.ndarray:
+    def _next_polled(self) -> np.ndarray:
+        """`others` comes last, and is always among them."""
         count = len(self.voices)
         if count <= _LEADERS + _IN_TURN:
             return np.arange(count)
-        self._turn = (self._turn + _IN_TURN) % count
-        leaders = np.argpartition(self.shares, -_LEADERS)[-_LEADERS:]
-        return np.union1d(leaders, (self._turn + np.arange(_IN_TURN)) % count)
+        in_turn = (self._frames // _TURN_FRAMES * _IN_TURN + np.arange(_IN_TURN)) % count
+        return np.unique(np.concatenate([np.argpartition(self.shares, -_LEADERS)[-_LEADERS:], in_turn, [count - 1]]))

@@ -10,7 +10,7 @@ from rtsep.arrays import Floats
 from rtsep.errors import InputError
 from rtsep.signal.framing import BINS, HOPS_PER_SECOND, POWER_FLOOR, RATE, WINDOW, power, spectrogram
 from rtsep.signal.level import normalised, speech_level
-from rtsep.voices.signature import fit_signature
+from rtsep.voices.signature import fit_signature, in_company
 from rtsep.voices.store import background_voice, check_name
 from rtsep.voices.training import extend_band, fit_band
 from rtsep.voices.voice import Voice
@@ -46,11 +46,10 @@ def enroll(
         bands.append(extend_band(prior, own) if base else fit_band(own, prior))
         if progress:
             progress(len(bands) / len(background_voice().bands))
+    signature = fit_signature(in_company(frames, background_voice().bands[0]), base.signature if base else None)
     if base:
-        return Voice(
-            name, base.speech_seconds + seconds, tuple(bands), fit_signature(frames, base.signature), base.lessons
-        )
-    return Voice(name, seconds, tuple(bands), fit_signature(frames))
+        return Voice(name, base.speech_seconds + seconds, tuple(bands), signature, base.lessons)
+    return Voice(name, seconds, tuple(bands), signature)
 
 
 def speech_frames(recordings: Iterable[Floats]) -> tuple[Floats, float]:

@@ -1,21 +1,25 @@
 """How well one voice alone explains a frame, by its signature or by the paper's gain mixture."""
 
 import math
-from collections import deque
 from collections.abc import Sequence
+from weakref import WeakKeyDictionary
 
 import numpy as np
-from numba import float32, njit
+from numba import float32, int64, njit, void
 
-from rtsep.arrays import Floats
-from rtsep.kernels import FAST, ROW, TABLE
+from rtsep.arrays import Floats, Indices
+from rtsep.kernels import FAST, LIST, ROW, STACK, TABLE
+from rtsep.signal.framing import BINS
 from rtsep.signal.level import DB_PER_NAT
-from rtsep.signal.room import Frame
+from rtsep.simd import LANES, aligned_zeros, exp, greatest, load, log, maximum, spread, store, total
 from rtsep.voices import signature
-from rtsep.voices.voice import Voice
+from rtsep.voices.voice import SIGNATURE_FEATURES, Signature, Voice
 
 GAINS_NATS = np.array([6, 3, 0, -3, -6, -9, -12], np.float32) / np.float32(DB_PER_NAT)
 _GAIN_MIXTURE_SCALE = 0.2  # as in separation, bins are far from independent
+_FIRST_BINS = np.minimum((signature.FILTERBANK > 0).argmax(axis=0), BINS - LANES).astype(np.int32)
+_FILTERS = np.take_along_axis(signature.FILTERBANK.T, _FIRST_BINS[:, None] + np.arange(LANES), axis=1).copy()
+_TABLES: WeakKeyDictionary[Signature, Floats] = WeakKeyDictionary()
 
 
 @njit(float32(ROW, TABLE, TABLE, ROW), **FAST)
@@ -41,52 +45,78 @@ def gain_mixture_log_likelihood(y: Floats, means: Floats, variances: Floats, con
     return best + math.log(total / len(GAINS_NATS))
 
 
-@njit(float32(ROW, TABLE, ROW, ROW), **FAST)
-def best_component_log_likelihood(x: Floats, whiteners: Floats, centres: Floats, constants: Floats) -> np.float32:
-    """`whiteners` (features, components × features) holds the components side by side, as `centres` does."""
-    white = -centres
-    for i in range(len(x)):
-        value = x[i]
-        for j in range(len(white)):
-            white[j] += value * whiteners[i, j]
-    best = np.float32(-1e30)
-    for component, own in enumerate(white.reshape(len(constants), -1)):
-        squares = np.float32(0)
-        for j in range(len(own)):
-            squares += own[j] * own[j]
-        best = max(best, constants[component] - np.float32(0.5) * squares)
-    return best
+@njit(void(ROW, TABLE, LIST, TABLE, TABLE), **FAST)
+def _push_cepstra(log_powers: Floats, filters: Floats, firsts: Indices, cosines: Floats, recent: Floats) -> None:
+    """`signature.cepstra` into the first row of `recent`, whose other rows move down. Filters are one vector wide."""
+    powers, bands = np.empty_like(log_powers), np.empty(len(filters), np.float32)
+    for first in range(0, len(powers), LANES):
+        at = (min(first, len(powers) - LANES),)
+        store(powers, at, exp(maximum(load(log_powers, at), -80)))
+    for band in range(len(filters)):
+        bands[band] = total(load(filters, (band, 0)) * load(powers, (firsts[band],)))
+    for first in range(0, len(bands), LANES):
+        store(bands, (first,), log(load(bands, (first,))))
+    for first in range(0, cosines.shape[1], LANES):
+        cepstra = spread(0)
+        for band in range(len(bands)):
+            cepstra += bands[band] * load(cosines, (band, first))
+        for row in range(len(recent) - 1, 0, -1):
+            store(recent, (row, first), load(recent, (row - 1, first)))
+        store(recent, (0, first), cepstra)
 
 
-class FrameScores:
-    """Scores frames under voices. `plain` chooses the gain mixture."""
+@njit(ROW(TABLE, STACK, int64[::1]), **FAST)
+def _best_components(recent: Floats, tables: Floats, chosen: Indices) -> Floats:
+    """A lane is a component. A table holds their constants, then each row of their whiteners behind its centre."""
+    point, cepstra = np.empty(SIGNATURE_FEATURES, np.float32), recent.shape[1]
+    for i in range(len(point)):
+        point[i] = recent[0, i] if i < cepstra else recent[0, i - cepstra] - recent[-1, i - cepstra]
+    scores = np.empty(len(chosen), np.float32)
+    for place, voice in enumerate(chosen):
+        score, row = load(tables, (voice, 0, 0)), 1
+        for i in range(len(point)):
+            white = load(tables, (voice, row, 0))
+            for j in range(i + 1):
+                white += point[j] * load(tables, (voice, row + 1 + j, 0))
+            score -= 0.5 * white * white
+            row += i + 2
+        scores[place] = greatest(score)
+    return scores
 
-    def __init__(self, plain: bool) -> None:
-        self._plain = plain
-        self._kernel = gain_mixture_log_likelihood if plain else best_component_log_likelihood
-        self._tables: dict[Voice, tuple[Floats, ...]] = {}
-        self._cepstra: deque[Floats] = deque(maxlen=signature.DELTA_HOPS + 1)
+
+class SignatureScores:
+    def __init__(self) -> None:
+        self._recent = np.zeros((signature.DELTA_HOPS + 1, signature.COSINES.shape[1]), np.float32)
 
     def prepare(self, voices: Sequence[Voice]) -> None:
-        laid_out = _gain_mixture_tables if self._plain else _signature_tables
-        self._tables = {voice: self._tables.get(voice) or laid_out(voice) for voice in voices}
+        self._tables = aligned_zeros((len(voices), *_laid_out(voices[0].signature).shape))
+        np.stack([_laid_out(voice.signature) for voice in voices], out=self._tables)
 
-    def push(self, frame: Frame, voices: Sequence[Voice]) -> Floats:
-        """Log-likelihoods. It must see every frame, if need be with no voices, to know how the cepstra move."""
-        self._cepstra.append(signature.cepstra(frame.log_powers))
-        observed = frame.log_powers if self._plain else signature.features(self._cepstra[-1], self._cepstra[0])
-        scores = np.array([self._kernel(observed, *self._tables[voice]) for voice in voices], np.float32)
-        return scores * _GAIN_MIXTURE_SCALE if self._plain else scores
+    def push(self, log_powers: Floats, chosen: Indices) -> Floats:
+        """Log-likelihoods under the `chosen` of the voices. It must see every frame, to know how the cepstra move."""
+        _push_cepstra(log_powers, _FILTERS, _FIRST_BINS, signature.COSINES, self._recent)
+        return _best_components(self._recent, self._tables, chosen)
 
 
-def _gain_mixture_tables(voice: Voice) -> tuple[Floats, ...]:
-    band = voice.bands[0]
-    return band.means, band.variances, np.log(band.frames / band.frames.sum()) - np.log(band.variances).sum(axis=1) / 2
+class GainMixtureScores:
+    """The paper's measure, in place of `SignatureScores`."""
+
+    def prepare(self, voices: Sequence[Voice]) -> None:
+        bands = [voice.bands[0] for voice in voices]
+        self._tables = [
+            (band.means, band.variances, np.log(band.frames / band.frames.sum()) - np.log(band.variances).sum(1) / 2)
+            for band in bands
+        ]
+
+    def push(self, log_powers: Floats, chosen: Indices) -> Floats:
+        scores = [gain_mixture_log_likelihood(log_powers, *self._tables[number]) for number in chosen]
+        return np.array(scores, np.float32) * _GAIN_MIXTURE_SCALE
 
 
-def _signature_tables(voice: Voice) -> tuple[Floats, ...]:
-    mixture = voice.signature
-    whiteners = np.linalg.inv(np.linalg.cholesky(mixture.covariances))
-    constants = np.log(mixture.frames / mixture.frames.sum()) + np.log(whiteners.diagonal(axis1=1, axis2=2)).sum(axis=1)
-    centres = whiteners @ mixture.means[..., None]
-    return np.concatenate(whiteners).T.copy(), centres.ravel(), constants
+def _laid_out(mixture: Signature) -> Floats:
+    if mixture not in _TABLES:
+        whiteners = np.linalg.inv(np.linalg.cholesky(mixture.covariances))
+        constants = np.log(mixture.frames / mixture.frames.sum()) + np.log(whiteners.diagonal(0, 1, 2)).sum(axis=1)
+        rows = np.concatenate([-whiteners @ mixture.means[..., None], whiteners], axis=2)
+        _TABLES[mixture] = np.vstack([constants, rows[:, np.tri(*rows.shape[1:], 1, bool)].T], dtype=np.float32).copy()
+    return _TABLES[mixture]

@@ -4,17 +4,19 @@ The separation states are poor at that: they spend themselves on pitch, and thei
 """
 
 import numpy as np
+from scipy.fft import dct
 
 from rtsep.arrays import Floats
 from rtsep.signal.framing import BINS, RATE, WINDOW
-from rtsep.voices.voice import SIGNATURE_COMPONENTS, SIGNATURE_FEATURES, Signature
+from rtsep.signal.level import SPEECH_OVER_LEVEL
+from rtsep.voices.voice import SIGNATURE_COMPONENTS, SIGNATURE_FEATURES, Band, Signature
 
 DELTA_HOPS = 2
-SPEECH_OVER_LEVEL = 4e-3  # quieter frames say more about the room than the talker
 _FILTERS, _CEPSTRA = 80, 32
 _WARP_HZ = 6000  # far gentler than the mel scale: voices differ most in the high formants
 _ITERATIONS = 5
 _POOLED_FRAMES = 60
+_COMPANY_NATS, _COMPANY_HOPS = 3, 8000
 
 
 def _filterbank() -> Floats:
@@ -24,19 +26,36 @@ def _filterbank() -> Floats:
     return (triangles / triangles.sum(axis=1, keepdims=True)).T.copy()
 
 
-_FILTERBANK = _filterbank()
+FILTERBANK = _filterbank()
 # Without the zeroth cepstrum, gain does not matter.
-_COSINES = np.cos(np.outer(np.arange(_FILTERS) + 0.5, np.arange(1, _CEPSTRA + 1)) * np.pi / _FILTERS).astype(np.float32)
+COSINES = dct(np.eye(_FILTERS, dtype=np.float32), norm="ortho")[:, 1 : _CEPSTRA + 1].copy()
 
 
 def cepstra(log_powers: Floats) -> Floats:
     """(..., BINS) → (..., 32)."""
-    return np.log(np.exp(log_powers) @ _FILTERBANK) @ _COSINES * (2 / _FILTERS) ** 0.5
+    return np.log(np.exp(log_powers) @ FILTERBANK) @ COSINES
 
 
 def features(now: Floats, earlier: Floats) -> Floats:
     """Cepstra, and how the first of them have changed since `DELTA_HOPS` ago."""
     return np.concatenate([now, (now - earlier)[..., : SIGNATURE_FEATURES - _CEPSTRA]], axis=-1)
+
+
+def in_company(frames: Floats, company: Band) -> Floats:
+    """The frames with another voice murmuring behind them, less those that it would drown.
+
+    A signature learned so is still recognised when someone talks over its owner.
+    """
+    rng = np.random.default_rng(0)
+    onward = np.cumsum(company.successions + 1e-3, axis=1)
+    states = [0]
+    for chance in rng.random(min(len(frames), _COMPANY_HOPS) - 1):
+        states.append(int(onward[states[-1]].searchsorted(chance * onward[states[-1], -1])))
+    spread = np.sqrt(company.variances[states]) * rng.standard_normal((len(states), BINS), np.float32)
+    own, behind = np.exp(frames), np.resize(np.exp(company.means[states] + spread - _COMPANY_NATS), frames.shape)
+    audible = own.sum(axis=1, keepdims=True) > 2 * behind.sum(axis=1, keepdims=True)
+    # The drowned frames are only made too quiet to count: their neighbours' slopes still need them.
+    return np.log((own + behind) * np.where(audible, np.float32(1), np.float32(1e-9)))
 
 
 def fit_signature(frames: Floats, base: Signature | None = None) -> Signature:

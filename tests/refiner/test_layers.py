@@ -33,7 +33,7 @@ def test_normalisation_equals_numpy_inside_its_margins():
 
 
 def test_an_lstm_step_equals_the_textbook():
-    x, state, weight, bias = normal(0, (5, 10), (2, 5, 16), (64, 26), 64)
+    x, state, weight, bias = normal(0, (5, 32), (2, 5, 16), (64, 48), 64)
     enter, forget, candidate, leave = np.split(np.hstack([x, state[0]]) @ weight.T + bias, 4, axis=1)
     cells = expit(forget) * state[1] + expit(enter) * np.tanh(candidate)
     layers.lstm(x, state, layers.packed(weight, bias))

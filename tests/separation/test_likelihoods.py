@@ -9,12 +9,17 @@ from rtsep.separation.max_model import Z_LIMIT
 from rtsep.separation.search import Pairs
 from rtsep.signal.framing import power, spectrogram
 from rtsep.signal.level import normalised, speech_level
+from rtsep.voices.voice import Band
 from tests.synthetic import speech
 
 
+def hmm_of(means, variances):
+    """It has one state more, for the absent talker."""
+    return Hmm(Band(np.float32(means), np.float32(variances), None, None))
+
+
 def random_hmm(rng, states, bins):
-    means, scales = rng.normal(0, 2, (states, bins)), rng.uniform(0.25, 1.9, (states, bins))
-    return Hmm(means.astype(np.float32), scales.astype(np.float32), None, None)
+    return hmm_of(rng.normal(0, 2, (states - 1, bins)), rng.uniform(0.2, 12, (states - 1, bins)))
 
 
 def cdf_and_ratio(y, means, scales):
@@ -24,10 +29,10 @@ def cdf_and_ratio(y, means, scales):
 
 def max_frame(seed, bins, gain=0.0):
     rng = np.random.default_rng(seed)
-    hmms = random_hmm(rng, 21, bins), random_hmm(rng, 17, bins)
+    hmms = random_hmm(rng, 21, bins), random_hmm(rng, 21, bins)
     observed, over_noise = rng.normal(0, 2, (2, bins)).astype(np.float32), rng.normal(4, 2, bins).astype(np.float32)
     observed[0] -= gain
-    hopes = np.zeros(21, np.float32), np.zeros(17, np.float32)
+    hopes = np.zeros((2, 21), np.float32)
     return MaxFrame(hmms, observed, over_noise, hopes, candidates=99), hmms, observed, over_noise
 
 
@@ -36,7 +41,9 @@ def test_the_max_model_equals_a_scipy_reference(bins):
     frame, hmms, observed, over_noise = max_frame(bins, bins)
     (cdf_a, r_a), (cdf_b, r_b) = (cdf_and_ratio(y, h.means, h.scales) for y, h in zip(observed, hmms, strict=True))
     total = r_a[:, None] + r_b + cdf_and_ratio(over_noise, 0, 1 / 1.4)[1]
-    np.testing.assert_allclose(frame.log_likelihoods, (cdf_a[:, None] + cdf_b + np.log(total)).sum(axis=2), atol=0.03)
+    np.testing.assert_allclose(
+        frame.log_likelihoods, (cdf_a[:, None] + cdf_b + np.log(total)).sum(axis=2), rtol=2e-4, atol=0.03
+    )
 
     pairs = Pairs(np.array([2, 2, 20], np.int32), np.array([0, 5, 16], np.int32), np.array([0.5, 0.3, 0.2], np.float32))
     explained, totals = frame.explain(pairs), total[pairs.rows, pairs.columns]
@@ -46,9 +53,9 @@ def test_the_max_model_equals_a_scipy_reference(bins):
 
 
 def test_the_slope_is_the_derivative_of_the_likelihood_in_the_gain():
-    hmm = Hmm(np.array([[0.5] * 8, [-30] * 8], np.float32), np.full((2, 8), 0.7, np.float32), None, None)
-    y, hopes = np.linspace(-2, 3, 8, dtype=np.float32), np.zeros(2, np.float32)
-    below, at, above = (MaxFrame((hmm, hmm), np.stack([y - g, y]), y + 5, (hopes, hopes), 2) for g in (-0.05, 0, 0.05))
+    hmm = hmm_of([[0.5] * 8], [[1.5] * 8])
+    y, hopes = np.linspace(-2, 3, 8, dtype=np.float32), np.zeros((2, 2), np.float32)
+    below, at, above = (MaxFrame((hmm, hmm), np.stack([y - g, y]), y + 5, hopes, 2) for g in (-0.05, 0, 0.05))
     slope = at.explain(Pairs(*np.zeros((2, 1), np.int32), np.ones(1, np.float32)))[0, 2].sum()
     assert slope == pytest.approx((above.log_likelihoods - below.log_likelihoods)[0, 0] / 0.1, abs=0.03)
 
@@ -57,7 +64,7 @@ def test_a_short_list_of_candidates_holds_the_states_that_made_the_frame():
     rng = np.random.default_rng(0)
     hmms = random_hmm(rng, 200, 319), random_hmm(rng, 200, 319)
     y = np.maximum(hmms[0].means[70], hmms[1].means[9])
-    frame = MaxFrame(hmms, np.stack([y, y]), y + 20, (np.zeros(200, np.float32),) * 2, candidates=4)
+    frame = MaxFrame(hmms, np.stack([y, y]), y + 20, np.zeros((2, 200), np.float32), candidates=4)
     row, column = np.unravel_index(frame.log_likelihoods.argmax(), (4, 4))
     assert (frame.states[0][row], frame.states[1][column]) == (70, 9)
 

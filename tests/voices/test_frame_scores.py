@@ -4,7 +4,7 @@ from scipy import special, stats
 from rtsep.signal.framing import spectrogram
 from rtsep.signal.room import Room
 from rtsep.voices import signature
-from rtsep.voices.frame_scores import GAINS_NATS, FrameScores
+from rtsep.voices.frame_scores import GAINS_NATS, GainMixtureScores, SignatureScores
 from tests.synthetic import speech
 
 
@@ -14,9 +14,9 @@ def frames(talker):
 
 
 def last_scores(plain, heard, voices):
-    scores = FrameScores(plain)
+    scores = GainMixtureScores() if plain else SignatureScores()
     scores.prepare(voices)
-    return [scores.push(frame, voices) for frame in heard][-1]
+    return [scores.push(frame.log_powers, np.arange(len(voices))) for frame in heard][-1]
 
 
 def test_the_gain_mixture_equals_a_scipy_reference(voices):

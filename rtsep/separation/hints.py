@@ -1,0 +1,42 @@
+"""What the two talkers' signatures say about who has the floor. It does not depend on their gains."""
+
+import math
+
+import numpy as np
+
+from rtsep.arrays import Floats
+from rtsep.signal.room import Frame
+from rtsep.voices.frame_scores import SignatureScores
+from rtsep.voices.voice import OTHERS, Voice
+
+HINTS = 5
+_SURE_NATS = 8.0
+_MEMORIES_FRAMES = (4, 24, 150)
+_BOTH = np.arange(2)
+
+
+class Hints:
+    """Each hint runs from 1, for the first talker, to −1, for the second."""
+
+    def __init__(self) -> None:
+        self._signatures = SignatureScores()
+        self._averages = [0.0] * len(_MEMORIES_FRAMES)
+
+    def seat(self, voices: tuple[Voice, Voice]) -> None:
+        self._voices = voices
+        self._signatures.prepare(voices)
+
+    def push(self, frame: Frame, channel: Floats) -> float:
+        """The frame's own vote. `channel` (BINS,) is what the microphone and the room add to every voice."""
+        first, second = self._signatures.push(frame.log_powers - channel, _BOTH).tolist()
+        vote = math.tanh((first - second) / _SURE_NATS)
+        if frame.speech:
+            self._averages = [
+                mean + (vote - mean) / memory for mean, memory in zip(self._averages, _MEMORIES_FRAMES, strict=True)
+            ]
+        return vote
+
+    def around(self, vote: float) -> Floats:
+        """(HINTS,): an earlier frame's vote, the averages as they are now, and which talker alone is enrolled."""
+        first, second = (voice.name != OTHERS for voice in self._voices)
+        return np.array([vote, *self._averages, first - second], np.float32)
