@@ -8,6 +8,7 @@ import sys
 import time
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 from types import FrameType
 
 from rtsep_clients import wire
@@ -26,12 +27,19 @@ class ClientError(Exception):
     """A client cannot do what was asked. The text is one line that names the cause."""
 
 
-def add_connect_argument(parser: Parser) -> None:
-    parser.add_argument("--connect", metavar="ENDPOINT", help="the daemon's --bind (default: this user's own socket)")
+def add_connect_arguments(parser: Parser) -> None:
+    add = parser.add_argument
+    add("--connect", metavar="ENDPOINT", help="the daemon's --bind (default: this user's own socket)")
+    add("--key", type=Path, metavar="FILE", help="your .key_secret file, for a daemon that lists keys")
+    add("--daemon-key", type=Path, metavar="FILE", help="that daemon's public .key file")
+
+
+def connect(options: argparse.Namespace, *topics: str, once: bool = False) -> Subscriber:
+    return Subscriber(*topics, endpoint=options.connect, once=once, key=options.key, daemon_key=options.daemon_key)
 
 
 def add_arguments(parser: Parser) -> None:
-    add_connect_argument(parser)
+    add_connect_arguments(parser)
     parser.add_argument(
         "--talker",
         dest="talkers",
@@ -52,7 +60,7 @@ def _talker(name: str) -> str:
 
 def subscribe(family: str, options: argparse.Namespace) -> Subscriber:
     topics = [wire.topic(family, talker) for talker in options.talkers or [None]]
-    return Subscriber(*topics, wire.topic("status"), endpoint=options.connect, once=options.once)
+    return connect(options, *topics, wire.topic("status"), once=options.once)
 
 
 class Notices:
@@ -71,7 +79,10 @@ class Notices:
             if wire.family(message) == "status":
                 self._say(self._about(message))
         elif time.monotonic() - self._heard_at > PATIENCE_SECONDS:
-            self._say([f"waiting for the daemon at {self._subscriber.endpoint}"])
+            endpoint = self._subscriber.endpoint
+            # A daemon that refuses a key looks just like one that is not there.
+            keys_hint = "; if it is running, check --key and --daemon-key" if endpoint.startswith("tcp:") else ""
+            self._say([f"waiting for the daemon at {endpoint}{keys_hint}"])
 
     def _about(self, status: Message) -> list[str]:
         notices = [f"the daemon is {status['state']}", status.get("hint", "")]

@@ -4,11 +4,12 @@ import logging
 import math
 import time
 from collections.abc import AsyncIterator, Iterator, Sequence
+from pathlib import Path
 from typing import Self
 
 import zmq
 
-from rtsep_clients import wire
+from rtsep_clients import keys, wire
 from rtsep_clients.wire import Message, WireError
 
 # Short, since whatever a new daemon publishes before the next attempt is missed.
@@ -22,11 +23,21 @@ log = logging.getLogger(__name__)
 
 
 class _Subscription:
-    def __init__(self, *topics: str, endpoint: str | None = None, once: bool = False) -> None:
+    def __init__(
+        self,
+        *topics: str,
+        endpoint: str | None = None,
+        once: bool = False,
+        key: Path | str | None = None,
+        daemon_key: Path | str | None = None,
+    ) -> None:
         """Follows `topics` ("text/", "audio/ann/"), or all of them. The daemon need not be running yet.
 
         Iteration outlasts restarts of the daemon; with `once` it ends when the daemon says that it has stopped.
+        A daemon that lists keys needs both `key`, this subscriber's secret file, and `daemon_key`, its public one.
         """
+        if (key is None) != (daemon_key is None):
+            raise WireError("give both your own secret key and the daemon's public key, or neither")
         self.endpoint = wire.default_endpoint() if endpoint is None else endpoint
         self.lost = 0
         self.ended = False
@@ -46,7 +57,13 @@ class _Subscription:
         for topic in (*self._topics, wire.topic("status")):
             self._socket.subscribe(topic)
         try:
+            if key is not None and daemon_key is not None:
+                keys.present_secret(self._socket, key)
+                self._socket.curve_serverkey = keys.read_public(daemon_key)
             self._socket.connect(self.endpoint)
+        except (WireError, OSError):
+            self.close()
+            raise
         except zmq.ZMQError as error:
             self.close()
             cause = zmq.strerror(error.errno or 0)

@@ -37,8 +37,8 @@ def bound(socket: zmq.Socket[bytes], endpoint: str) -> Iterator[None]:
             raise InputError(f"cannot bind {endpoint}: {zmq.strerror(error.errno or 0)}") from error
         finally:
             os.umask(umask)
-        if transport == "tcp" and not _LOOPBACK.match(endpoint):
-            log.warning("anyone who can reach %s can hear this microphone", endpoint)
+        if transport == "tcp" and not _LOOPBACK.match(endpoint) and socket.mechanism != zmq.CURVE:
+            log.warning("anyone who can reach %s can hear this microphone; --key and --allow prevent that", endpoint)
         yield
 
 

@@ -16,6 +16,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # Idle BLAS threads spin against the audio path. NumPy reads these when first imported, here and in the worker.
     os.environ.update(dict.fromkeys(_THREAD_COUNTS, "1"))
     from rtsep.errors import InputError
+    from rtsep_clients.wire import WireError
     from rtsep_daemons.options import read_options
     from rtsep_daemons.service import serve
 
@@ -23,7 +24,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         with logging_without_waiting():
             serve(read_options(arguments), stop)
 
-    return run("rtsepd", start, InputError)
+    return run("rtsepd", start, InputError, WireError)
 
 
 if __name__ == "__main__":

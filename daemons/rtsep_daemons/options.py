@@ -21,6 +21,8 @@ def build_parser() -> Parser:
     add = parser.add_argument
     add("--input", type=Path, metavar="FILE", help="play a file at its true pace; - is 16-bit mono 16 kHz PCM on stdin")
     add("--bind", metavar="ENDPOINT", help="ipc://PATH or tcp://ADDRESS:PORT (default: a socket only you can open)")
+    add("--key", type=Path, metavar="FILE", help="encrypt with this .key_secret file, from `rtsep keygen`")
+    add("--allow", type=Path, metavar="DIR", help="with --key: admit only subscribers whose .key files are here")
     add("--config", type=Path, metavar="FILE", help="TOML settings (default: rtsepd.toml in your rtsep config folder)")
     add_engine_arguments(parser)
     add_text_arguments(parser)

@@ -2,12 +2,14 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
 
 import zmq
 
 from rtsep.messages import Fields
 from rtsep_clients import wire
+from rtsep_daemons.admission import admitting
 from rtsep_daemons.endpoint import bound
 
 # For each subscriber, about 3 s of messages: more than the burst with which the engine catches up after a stall.
@@ -40,12 +42,13 @@ class Publisher:
 
 
 @contextmanager
-def publishing(endpoint: str) -> Iterator[Publisher]:
+def publishing(endpoint: str, keys: tuple[Path, Path] | None = None) -> Iterator[Publisher]:
+    """`keys` is the daemon's secret file, and the directory of those who may listen."""
     with zmq.Context() as context, context.socket(zmq.XPUB) as socket:
         socket.xpub_verbose = True
         socket.sndhwm = _QUEUE_MESSAGES
         socket.sndbuf = _KERNEL_BUFFER_BYTES
         socket.maxmsgsize = _MAX_SUBSCRIPTION_BYTES
         socket.linger = _LINGER_MS
-        with bound(socket, endpoint):
+        with admitting(socket, *keys) if keys else nullcontext(), bound(socket, endpoint):
             yield Publisher(socket)

@@ -18,6 +18,8 @@ from rtsep_daemons.ledger import Ledger
 
 MAX_BACKLOG_SECONDS = 15
 _BEHIND_SECONDS = 5
+# Counted in sound that has come, since a machine that was suspended has not hung.
+HUNG_SECONDS = 120
 _BATCH_SECONDS = 0.06
 _SILENT_BATCH_SECONDS = 0.3
 _RESTART_SECONDS = (0.1, 1, 5, 30)
@@ -26,7 +28,8 @@ log = logging.getLogger(__name__)
 
 
 class Recogniser:
-    """A thread hands the whole backlog to a worker process whenever that is free, and replaces a worker that dies.
+    """A thread hands the whole backlog to a worker process whenever that is free, and replaces a worker that dies or
+    hangs.
 
     A batch yields at most one partial for each talker, so a slow worker sheds partials first. Only audio that has
     waited MAX_BACKLOG_SECONDS is skipped.
@@ -41,6 +44,8 @@ class Recogniser:
         self._outbox: deque[Transcript] = deque()
         self._ledger = Ledger()
         self._flushes_asked = self._flushes_done = 0
+        self._heard_sample = 0
+        self._asked_at_sample: int | None = None
         self._refusal = ""
         self._loaded = self._serving = False
         self._closing = threading.Event()
@@ -57,8 +62,13 @@ class Recogniser:
     def hear(self, audio: Audio) -> None:
         with self._lock:
             self._backlog.append(audio)
+            self._heard_sample = audio.start_sample
             while self._backlog_seconds() > MAX_BACKLOG_SECONDS:
                 self.skipped_samples += len(self._backlog.popleft().samples)
+            asked_at = self._asked_at_sample
+            if self._worker and asked_at is not None and audio.start_sample - asked_at > HUNG_SECONDS * RATE:
+                self._asked_at_sample = None
+                self._worker.kill()
 
     def take(self) -> list[Transcript]:
         return [self._outbox.popleft() for _ in range(len(self._outbox))]
@@ -124,7 +134,7 @@ class Recogniser:
         """Returns the hops that the worker has now answered."""
         with self._lock:
             hops, self._backlog = self._backlog, deque()
-            flushes = self._flushes_asked
+            flushes, self._asked_at_sample = self._flushes_asked, self._heard_sample
         try:
             # Hop by hop, since one long pickling would hold the interpreter's lock against the audio path.
             worker.send(([pickle.dumps(hop) for hop in hops], flushes > self._flushes_done))
@@ -133,5 +143,7 @@ class Recogniser:
             with self._lock:
                 self.skipped_samples += sum(len(hop.samples) for hop in hops)
             raise
+        finally:
+            self._asked_at_sample = None
         self._flushes_done = flushes
         return hops

@@ -11,6 +11,7 @@ from rtsep.messages import audio_fields, event_fields
 from rtsep.signal.capture import Block
 from rtsep.signal.framing import RATE, WINDOW
 from rtsep_clients.wire import STOPPED
+from rtsep_daemons.pace import Pace
 from rtsep_daemons.publisher import Publisher
 from rtsep_daemons.recogniser import Recogniser
 from rtsep_daemons.sources import WAIT_SECONDS, Source
@@ -40,7 +41,7 @@ class Relay:
         self._text = text
         self._status = Status(publisher)
         self._status.latency_ms = 1000 * engine.latency_samples / RATE
-        self._timeline = Timeline()
+        self._timeline, self._pace = Timeline(), Pace()
         self._next_sample = 0
         self._state = STARTING
         # A resting engine has given out its silence a whole lag early. Waking up costs more than the work does.
@@ -58,6 +59,7 @@ class Relay:
         while not self._stop.requested:
             if block := source.read():
                 self._state = RUNNING
+                self._keep_pace(block, source)
                 self._separate(block)
             elif source.fault and self._state != NO_MICROPHONE:
                 self._state = NO_MICROPHONE
@@ -66,7 +68,7 @@ class Relay:
             self._take_voices(voices)
             self._publish_transcripts()
             self._report(source.fault)
-            if block and self._engine.resting and source.is_drained():
+            if block and self._engine.resting and not source.waiting_seconds():
                 time.sleep(self._rest_seconds)
 
     def finish(self) -> None:
@@ -83,6 +85,11 @@ class Relay:
             self._publish_transcripts()
         self._state = STOPPED
         self._report()
+
+    def _keep_pace(self, block: Block, source: Source) -> None:
+        self._pace.note(block, source.waiting_seconds())
+        self._engine.hurried = self._pace.hurried
+        self._status.hurried_samples = self._pace.hurried_samples
 
     def _separate(self, block: Block) -> None:
         if lost_samples := block.start_sample - self._next_sample:

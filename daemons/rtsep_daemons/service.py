@@ -8,6 +8,7 @@ from contextlib import ExitStack, closing, suppress
 
 from rtsep.cli.engine_options import build_engine
 from rtsep.cli.text_options import text_settings
+from rtsep.errors import InputError
 from rtsep_clients import wire
 from rtsep_daemons import systemd
 from rtsep_daemons.publisher import publishing
@@ -27,8 +28,10 @@ def serve(options: Namespace, stop: Stop) -> None:
     """The quick refusals come first, and the recogniser loads while the engine does."""
     text = text_settings(options)
     endpoint = wire.default_endpoint() if options.bind is None else options.bind
+    if (options.key is None) != (options.allow is None):
+        raise InputError("give both --key and --allow, or neither")
     with ExitStack() as stack:
-        publisher = stack.enter_context(publishing(endpoint))
+        publisher = stack.enter_context(publishing(endpoint, (options.key, options.allow) if options.key else None))
         with stop.at_once():
             source = stack.enter_context(closing(choose_source(options.input, options.device, options.channel)))
         recogniser = stack.enter_context(closing(Recogniser(text))) if text and not options.grammar else None

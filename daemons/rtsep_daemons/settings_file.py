@@ -17,6 +17,7 @@ MAX_BYTES = 1_000_000
 # Each key is the flag of the same name.
 KEYS: Mapping[str, type] = {
     "adapt": bool,
+    "allow": Path,
     "bind": str,
     "channel": int,
     "device": str,
@@ -24,6 +25,7 @@ KEYS: Mapping[str, type] = {
     "endpoint-ms": int,
     "grammar": Path,
     "hot-words": Path,
+    "key": Path,
     "lag": int,
     "likelihood": str,
     "lm": Path,

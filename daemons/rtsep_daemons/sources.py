@@ -42,7 +42,7 @@ class Source(Protocol):
     def read(self) -> Block | None:
         """None if nothing came within WAIT_SECONDS. Raises EOFError at the end."""
 
-    def is_drained(self) -> bool: ...
+    def waiting_seconds(self) -> float: ...
 
     def close(self) -> None: ...
 
@@ -81,8 +81,8 @@ class MicrophoneSource:
             self._reopen()
         return block
 
-    def is_drained(self) -> bool:
-        return self._microphone.is_drained()
+    def waiting_seconds(self) -> float:
+        return self._microphone.waiting_seconds()
 
     def close(self) -> None:
         self._microphone.close()
@@ -115,8 +115,8 @@ class ThreadSource:
             raise item
         return item
 
-    def is_drained(self) -> bool:
-        return self._ring.is_empty()
+    def waiting_seconds(self) -> float:
+        return self._ring.waiting_seconds()
 
     def close(self) -> None:
         self._closed = True

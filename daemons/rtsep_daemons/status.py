@@ -17,6 +17,7 @@ STARTING = "starting"
 RUNNING = "running"
 NO_MICROPHONE = "no-microphone"
 FELL_BEHIND = "input was lost: the microphone dropped out, or this machine fell behind"
+HURRIED = "this machine is short of CPU: separating less well, to keep up"
 _PERIOD_SECONDS = 1.0
 # A hint that comes and goes, as clipping does, is logged only this often.
 _LOG_SECONDS = 60.0
@@ -29,12 +30,12 @@ class Status:
 
     def __init__(self, publisher: Publisher) -> None:
         self.latency_ms = 0.0
-        self.lost_samples = 0
+        self.lost_samples = self.hurried_samples = 0
         self._publisher = publisher
         self._heard: list[Floats] = []
         self._delays_ns: list[int] = []
         self._hint = self._input_hint = ""
-        self._lost_before = 0
+        self._lost_before = self._hurried_before = 0
         self._said: tuple[str, list[str]] = ("", [])
         self._due = 0.0
         self._logged_at: dict[str, float] = {}
@@ -61,6 +62,7 @@ class Status:
             "latency_ms": round(self.latency_ms, 1),
             "dropped": {
                 "input_samples": self.lost_samples,
+                "hurried_samples": self.hurried_samples,
                 "text_samples": recogniser.skipped_samples if recogniser else 0,
                 "recognisers": recogniser.deaths if recogniser else 0,
             },
@@ -76,6 +78,9 @@ class Status:
         if self._delays_ns:
             self.latency_ms = statistics.median(self._delays_ns) / 1e6
         self._input_hint = input_fault(np.concatenate(self._heard)) if self._heard else ""
+        if self.hurried_samples > self._hurried_before:
+            self._input_hint = HURRIED
         if self.lost_samples > self._lost_before:
             self._input_hint = FELL_BEHIND
-        self._heard, self._delays_ns, self._lost_before = [], [], self.lost_samples
+        self._heard, self._delays_ns = [], []
+        self._lost_before, self._hurried_before = self.lost_samples, self.hurried_samples

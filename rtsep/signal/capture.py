@@ -33,11 +33,12 @@ class Ring(Generic[Item]):
     """A bounded queue whose writer never waits. When full it is emptied, so the reader is back in the present."""
 
     def __init__(self, item_seconds: float) -> None:
+        self._item_seconds = item_seconds
         self._capacity = round(MAX_BACKLOG_SECONDS / item_seconds)
         self._items: SimpleQueue[Item] = SimpleQueue()
 
-    def is_empty(self) -> bool:
-        return self._items.empty()
+    def waiting_seconds(self) -> float:
+        return self._items.qsize() * self._item_seconds
 
     def put(self, item: Item) -> None:
         if self._items.qsize() >= self._capacity:

@@ -80,9 +80,9 @@ class Microphone:
         """False once closed, or once PortAudio has given the device up."""
         return bool(self._stream and self._stream.active)
 
-    def is_drained(self) -> bool:
-        """Whether everything captured so far has been read."""
-        return self._ring.is_empty()
+    def waiting_seconds(self) -> float:
+        """How much has been captured and not yet read."""
+        return self._ring.waiting_seconds()
 
     def read(self, timeout_seconds: float) -> Block | None:
         """The next block, about a hop long, or None if none comes in time."""

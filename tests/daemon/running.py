@@ -37,14 +37,24 @@ class Daemon:
         """The next message under `topic` that meets the condition."""
         deadline = time.monotonic() + PATIENCE_SECONDS
         while time.monotonic() < deadline:
-            if message := self.subscriber.receive(1):
-                message["arrived_ns"] = time.time_ns()
-                self.messages.append(message)
+            if message := self._receive(1):
                 if message["topic"].startswith(topic) and condition(message):
                     return message
             elif self.process.poll() is not None:
                 break
         raise AssertionError(f"nothing fitting came on {topic!r}; rtsepd said: {self.errors()}{self.on('text/')[-3:]}")
+
+    def listen(self, seconds: float) -> None:
+        """Keeps what comes for this long."""
+        end = time.monotonic() + seconds
+        while time.monotonic() < end:
+            self._receive(0.05)
+
+    def _receive(self, timeout_seconds: float) -> Message | None:
+        if message := self.subscriber.receive(timeout_seconds):
+            message["arrived_ns"] = time.time_ns()
+            self.messages.append(message)
+        return message
 
     def until_state(self, state: str) -> Message:
         return self.until("status/", lambda status: status["state"] == state)

@@ -1,3 +1,4 @@
+import itertools
 import os
 import signal
 from contextlib import closing
@@ -11,7 +12,7 @@ from rtsep.recognition.loading import prepare
 from rtsep.recognition.settings import TextSettings
 from rtsep.recognition.spelling import plain_words
 from rtsep.signal.framing import HOP, RATE
-from rtsep_daemons.recogniser import MAX_BACKLOG_SECONDS, Recogniser
+from rtsep_daemons.recogniser import HUNG_SECONDS, MAX_BACKLOG_SECONDS, Recogniser
 from tests.clients.harness import wait_until
 
 
@@ -53,3 +54,12 @@ def test_a_flush_in_mid_sentence_gives_the_last_words_as_a_final(recogniser):
     tell(recogniser, perform()["linda"][: 3 * RATE], 100)
     last = flushed(recogniser)[-1]
     assert last.final and "morning" in plain_words(last.text)
+
+
+def test_a_worker_that_hangs_is_replaced(recogniser):
+    os.kill(recogniser._worker.pid, signal.SIGSTOP)
+    seconds = itertools.count(200, HUNG_SECONDS + 1)
+    wait_until(lambda: tell(recogniser, np.zeros(HOP, np.float32), next(seconds)) or recogniser.deaths)
+    flushed(recogniser)
+    tell(recogniser, perform()["linda"][: 3 * RATE], next(seconds) - HUNG_SECONDS)
+    assert "morning" in plain_words(flushed(recogniser)[-1].text)

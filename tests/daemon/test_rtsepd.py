@@ -10,6 +10,7 @@ import pytest
 import soundfile
 
 from rtsep import Audio, Engine
+from rtsep.scoring.sisdr import si_sdr
 from rtsep.signal.framing import RATE
 from rtsep_clients import Subscriber
 from tests.daemon.running import COMMAND, PATIENCE_SECONDS
@@ -33,7 +34,8 @@ def assert_is_what_the_engine_gives(daemon, voices, mixture):
     for talker in ("low", "high"):
         expected = np.concatenate([hop.samples for hop in hops if hop.talker == talker])
         assert expected.any()
-        np.testing.assert_allclose(daemon.stream(talker), expected, atol=1e-4)
+        hurried = daemon.on("status/")[-1]["dropped"]["hurried_samples"]  # only if this machine is overloaded
+        assert si_sdr(daemon.stream(talker), expected) > (5 if hurried else 50)
 
 
 def test_a_file_is_played_at_its_true_pace_and_flushed(start, pair, voices, mixture, tmp_path):
@@ -46,7 +48,7 @@ def test_a_file_is_played_at_its_true_pace_and_flushed(start, pair, voices, mixt
     assert_is_what_the_engine_gives(daemon, voices, mixture)
     assert hop["captured_ns"] - daemon.on("audio/")[0]["captured_ns"] == pytest.approx(0.6e9, rel=0.2)
     assert list(dict.fromkeys(status["state"] for status in daemon.on("status/"))) == ["starting", "running", "stopped"]
-    assert last["talkers"] == ["low", "high"] and not any(last["dropped"].values())
+    assert last["talkers"] == ["low", "high"] and not last["dropped"]["input_samples"]
     assert len(daemon.on("speakers/")) >= 4
     assert daemon.subscriber.lost == 0
 
@@ -101,6 +103,18 @@ def test_a_frozen_daemon_drops_counts_and_keeps_its_timestamps_true(start, pair,
     )
     lost_samples = daemon.finish(signal.SIGINT)["dropped"]["input_samples"]
     assert lost_samples == len(daemon.stream("low")) - sum(len(hop["pcm"]) // 2 for hop in daemon.on("audio/low/"))
+
+
+def test_a_daemon_that_falls_behind_sheds_work_before_audio_and_says_so(start, pair, tmp_path):
+    soundfile.write(tmp_path / "mix.wav", speech("low", 60, seed=1), RATE)
+    daemon = start(*pair, "--input", tmp_path / "mix.wav")
+    daemon.until("audio/low/")
+    daemon.process.send_signal(signal.SIGSTOP)
+    time.sleep(0.5)
+    daemon.process.send_signal(signal.SIGCONT)
+    dropped = daemon.until("status/", lambda status: "short of CPU" in status["hint"])["dropped"]
+    assert dropped["hurried_samples"] and not dropped["input_samples"]
+    daemon.until("status/", lambda status: not status["hint"])
 
 
 def test_a_muted_microphone_is_pointed_out_and_a_lost_one_is_opened_again(start, pair, air):

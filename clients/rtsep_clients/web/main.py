@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from rtsep_clients import listening, wire
 from rtsep_clients.command import Parser
 from rtsep_clients.listening import ClientError
-from rtsep_clients.subscriber import Subscriber
 from rtsep_clients.web.hub import Hub
 from rtsep_clients.web.server import Server
 
@@ -18,7 +17,7 @@ log = logging.getLogger(__name__)
 
 def build_parser() -> Parser:
     parser = Parser(prog="rtsep-web", description=__doc__, example="rtsep-web --port 8080")
-    listening.add_connect_argument(parser)
+    listening.add_connect_arguments(parser)
     parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: this machine only)")
     parser.add_argument("--port", type=int, default=8716, help="0 takes any free port (default: %(default)s)")
     return parser
@@ -26,7 +25,7 @@ def build_parser() -> Parser:
 
 def serve(options: argparse.Namespace) -> None:
     hub = Hub()
-    with Subscriber(endpoint=options.connect) as subscriber, _listen(options.host, options.port, hub) as server:
+    with listening.connect(options) as subscriber, _listen(options.host, options.port, hub) as server:
         if not ipaddress.ip_address(server.socket.getsockname()[0]).is_loopback:
             log.warning("anyone who can reach this address can hear the microphone")
         threading.Thread(target=server.serve_forever, daemon=True).start()
