@@ -3,27 +3,23 @@
 import math
 import sys
 import time
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
-from rtsep.arrays import Floats
-from rtsep.engine import Engine
+from rtsep.cli.timing import HOP_MS, hop_costs_ms, warble
 from rtsep.errors import InputError
 from rtsep.recognition.loading import acoustic_model
 from rtsep.recognition.settings import ENGLISH_MODEL
 from rtsep.signal.devices import portaudio
-from rtsep.signal.framing import HOP, RATE
+from rtsep.signal.framing import RATE
 from rtsep.signal.health import input_fault
 from rtsep.signal.microphone import Microphone
-from rtsep.voices.store import VoiceFolder, background_voice
+from rtsep.voices.store import VoiceFolder
 
 _LISTEN_SECONDS = 3
 _TRIAL_SECONDS = 3
 _FAINT_PEAK_DB = -50
-_HOP_MS = 1000 * HOP / RATE
 # Shares of real time. The engine needs room to catch up after a stall; the model hears two talkers, and then again.
 _MAX_ENGINE_LOAD = 0.7
 _MAX_MODEL_LOAD = 0.4
@@ -57,16 +53,9 @@ def check_voices(directory: Path) -> str:
 
 
 def check_separation_speed() -> str:
-    """Two copies of the built-in voice cost what any two voices do."""
-    voices = {name: replace(background_voice(), name=name) for name in "ab"}
-    engine, hop_ms = Engine(voices, list(voices)), []
-    with threadpool_limits(1):
-        for hop in _warble().reshape(-1, HOP):
-            began = time.perf_counter()
-            engine.push(hop)
-            hop_ms.append(1000 * (time.perf_counter() - began))
-    finding = f"a {_HOP_MS:.0f} ms hop takes {np.mean(hop_ms):.1f} ms, and {np.percentile(hop_ms, 99):.1f} ms at p99"
-    if np.mean(hop_ms) > _MAX_ENGINE_LOAD * _HOP_MS:
+    hop_ms = hop_costs_ms(_TRIAL_SECONDS)
+    finding = f"a {HOP_MS:.0f} ms hop takes {np.mean(hop_ms):.1f} ms, and {np.percentile(hop_ms, 99):.1f} ms at p99"
+    if np.mean(hop_ms) > _MAX_ENGINE_LOAD * HOP_MS:
         raise InputError(f"{finding}: too slow; close other programs, or give rtsepd --plain")
     return finding
 
@@ -74,16 +63,9 @@ def check_separation_speed() -> str:
 def check_speech_model() -> str:
     model = acoustic_model(ENGLISH_MODEL)
     began = time.perf_counter()
-    model.log_probs(model.features(_warble()))
+    model.log_probs(model.features(warble(_TRIAL_SECONDS)))
     load = (time.perf_counter() - began) / _TRIAL_SECONDS
     finding = f"{ENGLISH_MODEL} takes {load:.2f} s for each second of speech"
     if load > _MAX_MODEL_LOAD:
         raise InputError(f"{finding}: too slow for two talkers; give rtsepd --partial-ms 0 or --no-text")
     return finding
-
-
-def _warble() -> Floats:
-    """A gliding buzz in bursts like syllables: the engine would spend nothing on silence or a steady noise."""
-    seconds = np.arange(_TRIAL_SECONDS * RATE) / RATE
-    sawtooth = np.cumsum(150 + 40 * np.sin(5 * seconds)) / RATE % 1 - 0.5
-    return (0.2 * sawtooth * np.sin(12 * seconds).clip(0) ** 2).astype(np.float32)

@@ -30,9 +30,11 @@ PLOT = "plot.png"
 class Job:
     """Making one refuses what can be refused before the slow models are loaded."""
 
-    def __init__(self, mixture: Path, channel: int | None, out: Path, *, text: bool, plot: bool) -> None:
+    def __init__(
+        self, mixture: Path, channel: int | None, out: Path, *, text: bool, plot: bool, progress: bool = True
+    ) -> None:
         self._mixture, self._channel, self._out = mixture, channel, out
-        self._text, self._plot = text, plot
+        self._text, self._plot, self._progress = text, plot, progress
         self._transcripts = {name: f"transcript.{name}" for name in formats.FORMATS if text}
         self._length_samples = 0
         self._stated_seconds = duration_seconds(mixture)
@@ -75,7 +77,8 @@ class Job:
 
     def _blocks(self) -> Iterator[Floats]:
         total_seconds = math.ceil(self._stated_seconds or 0)
-        with tqdm(desc="separating", total=total_seconds, unit=" s", leave=False, disable=None) as bar:
+        hidden = None if self._progress else True  # None shows it on a terminal
+        with tqdm(desc="separating", total=total_seconds, unit=" s", leave=False, disable=hidden) as bar:
             for block in read_blocks(self._mixture, self._channel):
                 self._length_samples += len(block)
                 self._check_length(self._length_samples / RATE)

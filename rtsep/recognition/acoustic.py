@@ -1,4 +1,4 @@
-"""Runs a converted wav2vec2 model on one core: samples → features → log probabilities of tokens."""
+"""Runs a converted wav2vec2 model: samples → features → log probabilities of tokens."""
 
 import json
 import math
@@ -9,10 +9,12 @@ import onnxruntime
 from numpy.lib.stride_tricks import sliding_window_view
 
 from rtsep.arrays import Floats
+from rtsep.cores import usable_cores
 from rtsep.recognition.alphabet import Alphabet
 
 # The first layers' outputs for this many frames still fit the processor's cache.
 _PIECE_FRAMES = 20
+_MOST_THREADS = 2
 
 
 class AcousticModel:
@@ -56,7 +58,9 @@ class AcousticModel:
 
 def _session(path: Path) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
+    options.intra_op_num_threads = min(usable_cores(), _MOST_THREADS)
+    # Threads that spin while idle would take the audio path's core.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     # A memory plan is kept for each length of input, and utterances come in every length.
     options.enable_mem_pattern = False
     options.log_severity_level = 4  # failures are raised; the log would only repeat them

@@ -202,3 +202,17 @@ def test_more_hours_than_a_stream_can_hold_are_refused_at_once(arguments, tmp_pa
     soundfile.write(tmp_path / "mix.wav", np.zeros(0), 4000, "PCM_U8")
     os.truncate(tmp_path / "mix.wav", 19 * 3600 * 4000)
     assert "longer than 18 hours" in refusal(*arguments)
+
+
+def test_many_recordings_each_get_a_folder_and_a_bad_one_stops_no_other(arguments, tmp_path):
+    succeed(*arguments)
+    (tmp_path / "takes").mkdir()
+    (tmp_path / "takes" / "bad.wav").write_text("not sound")
+    wav(tmp_path / "takes" / "short.wav", MIXTURE[:RATE])
+    many = [*arguments[:2], tmp_path / "takes", *arguments[2:], "--out", tmp_path / "many", "--jobs", 2]
+    assert "1 of 3 recordings failed" in refusal(*many)
+    assert sorted(path.name for path in (tmp_path / "many").iterdir()) == ["mix", "short"]
+    alone, among_many = (soundfile.read(tmp_path / out / "low.wav")[0] for out in ("out", "many/mix"))
+    np.testing.assert_array_equal(alone, among_many)
+    wav(tmp_path / "takes" / "mix.wav", MIXTURE)
+    assert "would both go to" in refusal(*many)

@@ -1,22 +1,26 @@
-"""Separate and transcribe a recording, as fast as the live engine can go.
+"""Separate and transcribe recordings, as fast as the live engine can go.
 
-Writes NAME.wav for each talker, events.jsonl, and transcript.txt, .srt, .vtt and .rttm.
+Writes NAME.wav for each talker, events.jsonl, and transcript.txt, .srt, .vtt and .rttm. Given several recordings, it
+writes a folder for each.
 """
 
 import argparse
 from pathlib import Path
 
-from rtsep.cli.engine_options import add_engine_arguments, build_engine
-from rtsep.cli.text_options import add_text_arguments, text_settings
+from rtsep.cli.engine_options import add_engine_arguments
+from rtsep.cli.text_options import add_text_arguments
+from rtsep.errors import InputError
 
 EXAMPLE = "rtsep separate interview.flac --talkers ann,bob --out interview"
+_MAX_JOBS = 256
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("mixture", type=Path, metavar="MIX", help="a WAV, FLAC, Ogg or MP3 file")
+    add("mixtures", type=Path, nargs="+", metavar="MIX", help="a WAV, FLAC, Ogg or MP3 file, or a directory of them")
     add("--out", type=Path, required=True, metavar="DIR", help="where to write")
     add("--channel", type=int, metavar="N", help="use only this channel, counting from 1 (default: mix them)")
+    add("--jobs", type=int, metavar="N", help="recordings to work on at once (default: one for each core)")
     add("--plot", action="store_true", help="also draw plot.png: the spectrogram coloured by talker, and the posterior")
     add_engine_arguments(parser)
     add_text_arguments(parser)
@@ -25,16 +29,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from rtsep.cli.separation_job import Job
+    from rtsep.cli.separating import separate_many, separate_one
     from rtsep_clients.formats import printable
 
-    text = text_settings(options)
-    job = Job(options.mixture, options.channel, options.out, text=text is not None, plot=options.plot)
-    engine = build_engine(options)
-    transcriber = None
-    if text and not options.grammar:  # under a grammar the engine transcribes by itself
-        from rtsep.recognition.loading import build_transcriber
-
-        transcriber = build_transcriber(text)
-    for path in job.run(engine, transcriber, engine.talkers if options.talkers else ()):
-        print(printable(str(path)))
+    if options.jobs is not None and not 1 <= options.jobs <= _MAX_JOBS:
+        raise InputError(f"--jobs must be from 1 to {_MAX_JOBS}, not {options.jobs}")
+    first, *more = options.mixtures
+    for path in separate_many(options) if more or first.is_dir() else separate_one(options, first, options.out):
+        print(printable(str(path)), flush=True)
