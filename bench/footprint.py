@@ -50,10 +50,6 @@ def peak_megabytes(pids: Sequence[int]) -> float:
 
 
 def measure(stage: Stage, flags: Sequence[str], seconds: int) -> tuple[float, ...]:
-    def listen(duration_seconds: float) -> None:
-        end = time.monotonic() + duration_seconds
-        daemon.until("", lambda _: time.monotonic() >= end)
-
     noise = np.random.default_rng(0).normal(0, _NOISE_RMS, (2 * (seconds + _SETTLE_SECONDS) + 60) * RATE)
     speech = talk(seconds + _SETTLE_SECONDS + 5)
     with stage.playing(noise.astype(np.float32)):
@@ -62,9 +58,9 @@ def measure(stage: Stage, flags: Sequence[str], seconds: int) -> tuple[float, ..
             daemon.until_state("running")
             ready_seconds = time.monotonic() - began
             pids = [daemon.process.pid, *children(daemon.process.pid)]
-            silent_percent = cpu_percent(pids, listen, seconds)
+            silent_percent = cpu_percent(pids, daemon.listen, seconds)
             with stage.playing(speech):
-                talking_percent = cpu_percent(pids, listen, seconds)
+                talking_percent = cpu_percent(pids, daemon.listen, seconds)
                 megabytes = peak_megabytes(pids)
                 began = time.monotonic()
                 daemon.finish(signal.SIGINT)

@@ -32,12 +32,12 @@ def talk(seconds: float) -> Floats:
 class Stage:
     def __init__(self, folder: Path, air: VirtualMicrophone) -> None:
         self.air = air
-        self._folder = folder
+        self.folder = folder
 
     @contextmanager
     def daemon(self, *flags: object) -> Iterator[Daemon]:
-        arguments = "--voices", self._folder, "--talkers", ",".join(TALKERS), *flags
-        endpoint = f"ipc://{self._folder}/socket"
+        arguments = "--voices", self.folder, "--talkers", ",".join(TALKERS), *flags
+        endpoint = f"ipc://{self.folder}/socket"
         with closing(Daemon(*arguments, endpoint=endpoint, environment=self.air.environment)) as daemon:
             yield daemon
 
