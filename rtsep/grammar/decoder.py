@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from rtsep.arrays import Floats
 from rtsep.events import Transcript, Word
-from rtsep.grammar.network import FREE, IDLE, NO_WORD, QUIET, QUIET_HOPS, Network, lone_state
+from rtsep.grammar.network import FREE, NO_WORD, QUIET, QUIET_HOPS, Network, lone_state
 from rtsep.grammar.search import JointSearch, Scorer, Settled
 from rtsep.signal.framing import HOP
 
@@ -48,7 +48,7 @@ class Decoder:
         if level_nats > self._restart_nats:
             self._restart_nats = level_nats + _GREAT_LEAP_NATS
             for side, reader in enumerate(self._readers):
-                self.search.restart(side, reader.network)
+                self.seat(side, reader.talker, reader.network)
         if level_nats > self._level_nats + _LEAP_NATS:
             self._level_nats = level_nats
             for side, reader in enumerate(self._readers):
@@ -97,7 +97,7 @@ class _Reader:
         self._state, word = state, network.words[state]
         if state == QUIET:
             return self._final()
-        if state in (IDLE, FREE):
+        if state == FREE:
             self._words, self._misfits = [], {}
         elif word != NO_WORD and len(self._words) <= MAX_COMMAND_WORDS:
             if network.begins_word[state] and state != last_state:
