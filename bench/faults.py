@@ -69,7 +69,7 @@ def inflict(fault: str, stage: Stage, daemon: Daemon, normal_ms: float) -> bool:
         counted["hurried_samples"],
         "yes" if whole else "NO",
     )
-    print("", *cells, "|" if well else "MISSED |", sep=" | ", flush=True)
+    print("|", " | ".join(map(str, cells)), "| |" if well else "| MISSED |", flush=True)
     return well
 
 

@@ -35,7 +35,7 @@ class Hmm:
         states, bins = self.band.means.shape
         table = aligned_zeros((states + 1, 2, whole_vectors(bins)))
         table[:-1, 0, :bins], table[:-1, 1, :bins] = self.band.means, _WIDENING**-0.5 / np.sqrt(self.band.variances)
-        table[-1, :, :bins] = [[_ABSENT_MEAN], [1]]
+        table[-1, 0, :bins], table[-1, 1, :bins] = _ABSENT_MEAN, 1
         return table
 
     @cached_property

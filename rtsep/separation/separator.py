@@ -46,7 +46,7 @@ class _Pending(NamedTuple):
 @njit(types.Tuple((TABLE, TABLE, TABLE, float32, float32))(STACK, LIST, TABLE, ROW), **FAST)
 def _fused(
     explained: Floats, widths: Indices, offsets: Floats, powers: Floats
-) -> tuple[Floats, Floats, Floats, np.float32, np.float32]:
+) -> tuple[Floats, Floats, Floats, float, float]:
     """The bands' explanations, end to end → a `Decision`'s three tables, and the power that each talker holds."""
     band_masks, band_spectra = np.empty_like(explained[:, 0]), np.empty_like(explained[:, 0])
     masks, held = np.zeros_like(offsets), np.zeros(2, np.float32)

@@ -38,7 +38,7 @@ class Frame:
 
 
 @njit(float32(complex64[::1], float32, ROW), **FAST)
-def _centre(spectrum: Complexes, offset: float, powers: Floats) -> np.float32:
+def _centre(spectrum: Complexes, offset: float, powers: Floats) -> float:
     """Takes out a cheap microphone's DC offset, which the Hann window spreads over the two lowest bins.
 
     Fills `powers`, and returns their sum.
@@ -47,7 +47,7 @@ def _centre(spectrum: Complexes, offset: float, powers: Floats) -> np.float32:
     spectrum[1] += offset / 2
     for f in range(len(powers)):
         powers[f] = spectrum[f + 1].real ** 2 + spectrum[f + 1].imag ** 2 + np.float32(POWER_FLOOR)
-    return powers.sum()
+    return float(powers.sum())
 
 
 @njit(void(ROW, ROW, float32, float32, ROW, ROW), **FAST)

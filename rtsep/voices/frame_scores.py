@@ -118,5 +118,6 @@ def _laid_out(mixture: Signature) -> Floats:
         whiteners = np.linalg.inv(np.linalg.cholesky(mixture.covariances))
         constants = np.log(mixture.frames / mixture.frames.sum()) + np.log(whiteners.diagonal(0, 1, 2)).sum(axis=1)
         rows = np.concatenate([-whiteners @ mixture.means[..., None], whiteners], axis=2)
-        _TABLES[mixture] = np.vstack([constants, rows[:, np.tri(*rows.shape[1:], 1, bool)].T], dtype=np.float32).copy()
+        filled = np.tril_indices(SIGNATURE_FEATURES, 1, SIGNATURE_FEATURES + 1)
+        _TABLES[mixture] = np.vstack([constants, rows.transpose(1, 2, 0)[filled]], dtype=np.float32)
     return _TABLES[mixture]
