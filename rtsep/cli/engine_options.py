@@ -56,9 +56,12 @@ def build_engine(options: argparse.Namespace, voices: VoiceFolder | None = None)
     if not voices:
         raise InputError(f"no voices in {voices.directory}; `rtsep enroll NAME AUDIO` makes one")
 
-    from rtsep.engine import Engine
+    from rtsep.cli.compiling import announced_compiling
 
-    return Engine(voices, options.talkers, settings)
+    with announced_compiling():
+        from rtsep.engine import Engine
+
+        return Engine(voices, options.talkers, settings)
 
 
 def _names(text: str) -> tuple[str, ...]:

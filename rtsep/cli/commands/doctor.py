@@ -20,7 +20,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    from rtsep.cli import checks
+    from rtsep.cli.compiling import announced_compiling
+
+    with announced_compiling():
+        from rtsep.cli import checks
 
     steps = {
         "PortAudio": checks.check_portaudio,
