@@ -73,7 +73,8 @@ function describeLoss([name, count]) {
 }
 
 function status({ state, talkers, latency_ms, dropped = {}, lost, hint = "" }) {
-  const losses = Object.entries({ ...dropped, messages: lost }).filter(([, count]) => count);
+  // Hurried sound was not lost, and the hint tells of it.
+  const losses = Object.entries({ ...dropped, hurried_samples: 0, messages: lost }).filter(([, count]) => count);
   say("lost", losses.map(describeLoss).join(", ") || "nothing");
   if (state === "stopped") return showIdle("The daemon has stopped");
   say("state", state.charAt(0).toUpperCase() + state.slice(1).replaceAll("-", " "));
