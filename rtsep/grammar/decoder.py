@@ -14,7 +14,7 @@ from rtsep.grammar.search import JointSearch, Scorer, Settled
 from rtsep.signal.framing import HOP
 
 MAX_COMMAND_WORDS = 200  # a repeat could otherwise go on for ever
-_LEAP_NATS, _GREAT_LEAP_NATS = 1.5, 6.0
+_LEAP_NATS, _GREAT_LEAP_NATS = 1.5, 3.0
 _LEVEL_STEP = 0.05
 _LEAST_FIT = 1e-9
 
@@ -35,7 +35,7 @@ class Decoder:
         self._utterances = utterances or itertools.count()
         self._readers = [_Reader("", nobody, side, self._utterances) for side in (0, 1)]
         self._unsettled: deque[tuple[int, tuple[_Reader, ...], Sequence[Floats]]] = deque()
-        self._level_nats = self._restart_nats = -math.inf
+        self._level_nats, self._recent_nats = -math.inf, 0.0
 
     def seat(self, side: int, talker: str, network: Network) -> None:
         """The other side's sentence goes on undisturbed."""
@@ -45,8 +45,8 @@ class Decoder:
     def follow_level(self, level_nats: float) -> None:
         """Until someone speaks, the room's noise is the loudest thing and passes for free speech. A leap in the level
         shows that it was not, and must let a command begin at once. A great leap also undoes words heard in it."""
-        if level_nats > self._restart_nats:
-            self._restart_nats = level_nats + _GREAT_LEAP_NATS
+        rise_nats, self._recent_nats = level_nats - self._recent_nats, (level_nats + self._recent_nats) / 2
+        if rise_nats > _GREAT_LEAP_NATS:
             for side, reader in enumerate(self._readers):
                 self.seat(side, reader.talker, reader.network)
         if level_nats > self._level_nats + _LEAP_NATS:
