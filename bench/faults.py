@@ -17,7 +17,7 @@ from rtsep.errors import InputError
 from rtsep.signal.framing import HOP
 from rtsep_clients.command import Parser, run
 from rtsep_clients.wire import Message
-from tests.daemon.running import Daemon
+from tests.daemon.running import Daemon, delay_ms
 
 FAULTS: Mapping[str, tuple[mishaps.Mishap, float]] = {
     "recogniser killed": (mishaps.recogniser_killed, 0),
@@ -32,10 +32,6 @@ FAULTS: Mapping[str, tuple[mishaps.Mishap, float]] = {
 MOST_RECOVERY_SECONDS = 2
 _WATCH_SECONDS = 4
 _SLACK_MS = 30  # over the median delay before any fault
-
-
-def delay_ms(hop: Message) -> float:
-    return (hop["arrived_ns"] - hop["captured_ns"]) / 1e6
 
 
 def recovery_seconds(hops: Sequence[Message], ended_ns: int, normal_ms: float) -> float:

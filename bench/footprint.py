@@ -5,7 +5,6 @@ the baseline is a process that only reads the microphone. Exits 1 if a target is
 """
 
 import os
-import re
 import signal
 import subprocess
 import sys
@@ -19,7 +18,7 @@ from bench.live import Stage, set_stage, talk
 from rtsep.errors import InputError
 from rtsep.signal.framing import RATE
 from rtsep_clients.command import Parser, run
-from tests.daemon.running import children, process_status
+from tests.daemon.running import children, memory_megabytes
 
 COLUMNS = ("ready (s)", "silent room (% of a core)", "both talking (% of a core)", "peak memory (MB)", "stop (s)")
 TARGETS = {"--no-text": (3, 5, np.inf, 300, 2), "": (3, 5, np.inf, 1000, 2)}
@@ -44,11 +43,6 @@ def cpu_percent(pids: Sequence[int], wait: Callable[[float], object], seconds: f
     return 100 * (cpu_seconds(pids) - used) / (time.monotonic() - began)
 
 
-def peak_megabytes(pids: Sequence[int]) -> float:
-    """Libraries that the processes share are counted for each."""
-    return sum(1024 * int(re.findall(r"VmHWM:\s*(\d+)", process_status(pid))[0]) for pid in pids) / 1e6
-
-
 def measure(stage: Stage, flags: Sequence[str], seconds: int) -> tuple[float, ...]:
     noise = np.random.default_rng(0).normal(0, _NOISE_RMS, (2 * (seconds + _SETTLE_SECONDS) + 60) * RATE)
     speech = talk(seconds + _SETTLE_SECONDS + 5)
@@ -61,7 +55,7 @@ def measure(stage: Stage, flags: Sequence[str], seconds: int) -> tuple[float, ..
             silent_percent = cpu_percent(pids, daemon.listen, seconds)
             with stage.playing(speech):
                 talking_percent = cpu_percent(pids, daemon.listen, seconds)
-                megabytes = peak_megabytes(pids)
+                megabytes = memory_megabytes(pids, "VmHWM")
                 began = time.monotonic()
                 daemon.finish(signal.SIGINT)
                 return ready_seconds, silent_percent, talking_percent, megabytes, time.monotonic() - began
@@ -72,7 +66,8 @@ def baseline(stage: Stage, seconds: int) -> str:
     with subprocess.Popen([sys.executable, "-c", _ONLY_LISTEN], env=environment) as listener:
         try:
             percent = cpu_percent([listener.pid], time.sleep, seconds)
-            return f"| reading the microphone alone | | {percent:.1f} | | {peak_megabytes([listener.pid]):.1f} | |"
+            megabytes = memory_megabytes([listener.pid], "VmHWM")
+            return f"| reading the microphone alone | | {percent:.1f} | | {megabytes:.1f} | |"
         finally:
             listener.kill()
 

@@ -17,6 +17,7 @@ from bench.live import TALKERS, Stage, set_stage, talk
 from rtsep.errors import InputError
 from rtsep.signal.framing import HOP, RATE, WINDOW
 from rtsep_clients.command import Parser, run
+from tests.daemon.running import delay_ms
 
 LAGS = range(9)
 TARGET_P99_MS = {0: 70, 4: 130}
@@ -42,7 +43,7 @@ def measure(stage: Stage, lag: int, seconds: int) -> Row:
         daemon.until("audio/", lambda hop: hop["start"] >= seconds * RATE)
         hops = daemon.on("audio/")
         daemon.finish(signal.SIGINT)
-    p50, p99, worst = np.percentile([(hop["arrived_ns"] - hop["captured_ns"]) / 1e6 for hop in hops], (50, 99, 100))
+    p50, p99, worst = np.percentile([delay_ms(hop) for hop in hops], (50, 99, 100))
     lost = sum(
         int((np.diff([hop["start"] for hop in hops if hop["talker"] == name]) // HOP - 1).sum()) for name in TALKERS
     )

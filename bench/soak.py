@@ -4,12 +4,11 @@ Memory may grow by 5 MB after warm-up, the last minute's p99 delay may be 10% ov
 may be 0.2 dB worse than the first. Exits 1 otherwise.
 """
 
-import re
 import signal
 import sys
 import time
 from argparse import Namespace
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 
 import numpy as np
@@ -25,14 +24,10 @@ from rtsep.signal.framing import HOP, RATE
 from rtsep.voices.store import VoiceFolder
 from rtsep_clients import Subscriber
 from rtsep_clients.command import Parser, run
-from tests.daemon.running import Daemon, children, process_status
+from tests.daemon.running import Daemon, children, delay_ms, memory_megabytes
 
 MOST_GROWTH_MB, MOST_SLOWING, MOST_LOSS_DB = 5, 1.1, 0.2
 _WARM_UP_ROUNDS = 3
-
-
-def resident_megabytes(pids: Iterable[int | str]) -> float:
-    return sum(1024 * int(re.findall(r"VmRSS:\s*(\d+)", process_status(pid))[0]) for pid in pids) / 1e6
 
 
 def row(measure: str, first: float, last: float, well: bool) -> bool:
@@ -53,7 +48,7 @@ def through_the_engine(stage: Stage, hours: float) -> bool:
             for hop in (event for event in events if isinstance(event, Audio)):
                 heard[hop.talker][hop.start_sample % len(mixture) :][:HOP] = hop.samples
             quality_db = np.mean([si_sdr(heard[name], part) for name, part in parts.items()])
-            readings.append((resident_megabytes(["self"]), float(quality_db)))
+            readings.append((memory_megabytes(["self"], "VmRSS"), float(quality_db)))
     (first_mb, first_db), (last_mb, last_db) = readings
     return row(f"engine, {hours:g} h: memory (MB)", first_mb, last_mb, last_mb - first_mb <= MOST_GROWTH_MB) & row(
         f"engine, {hours:g} h: SI-SDR (dB)", first_db, last_db, first_db - last_db <= MOST_LOSS_DB
@@ -70,8 +65,9 @@ def _minute(stage: Stage, daemon: Daemon, crowd: Sequence[Subscriber]) -> tuple[
             while crowd[turn % len(crowd)].receive(0):  # one at a time, so that the timed subscriber never waits long
                 pass
             turn += 1
-    delays_ms = [(hop["arrived_ns"] - hop["captured_ns"]) / 1e6 for hop in daemon.on("audio/")]
-    return float(np.percentile(delays_ms, 99)), resident_megabytes([daemon.process.pid, *children(daemon.process.pid)])
+    delays_ms = [delay_ms(hop) for hop in daemon.on("audio/")]
+    pids = [daemon.process.pid, *children(daemon.process.pid)]
+    return float(np.percentile(delays_ms, 99)), memory_megabytes(pids, "VmRSS")
 
 
 def live(stage: Stage, minutes: int, subscribers: int) -> bool:

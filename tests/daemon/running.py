@@ -1,11 +1,12 @@
 """A real rtsepd in a process of its own, with a real subscriber that keeps what it hears. bench/ uses it too."""
 
 import os
+import re
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -92,6 +93,15 @@ class Daemon:
         self.process.wait()
         self.subscriber.close()
         self._errors.close()
+
+
+def delay_ms(hop: Message) -> float:
+    return (hop["arrived_ns"] - hop["captured_ns"]) / 1e6
+
+
+def memory_megabytes(pids: Iterable[int | str], field: str) -> float:
+    """`field` is VmRSS for now, or VmHWM for the peak. Libraries that the processes share are counted for each."""
+    return sum(1024 * int(re.findall(rf"{field}:\s*(\d+)", process_status(pid))[0]) for pid in pids) / 1e6
 
 
 def children(pid: int) -> list[int]:
