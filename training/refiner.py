@@ -17,7 +17,7 @@ from training.network import Network, State, empty_state
 _SCENES, _HOPS = 16, 32
 _RATE = 1.8e-3
 _WARM_UP_STEPS = 40
-_ERROR_FLOOR = 5e-4  # of the mixture's energy: past 33 dB nothing more is asked
+_ERROR_FLOOR = 2.5e-4  # of the mixture's energy: past 36 dB nothing more is asked
 _COMPRESSED_WEIGHT = 100.0
 _REPORT_SECONDS = 600
 

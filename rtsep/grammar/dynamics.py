@@ -9,9 +9,11 @@ steps, and its belief then weighs the states of the acoustic layer, which decide
 """
 
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import expit
 
 from rtsep.arrays import Floats, Indices
 from rtsep.grammar.decoder import Decoder, Heard
@@ -32,6 +34,7 @@ _NEITHER_DOMINATES = np.float32(0.2)
 _ABSENT_IN_A_PAUSE = 0.5
 _PAUSES_IN_FREE_SPEECH = 0.2
 _UNEXPECTED_STATES = 0.01
+_CLAIM_NATS = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,12 +71,20 @@ class GrammarLayer:
                 self._decoder.seat(side, voice.name, self._talkers[side].network)
         return _Alternation(self, acoustic, self._lag_hops)
 
-    def observe(self, observed: Floats, level_nats: float, start_sample: int) -> None:
-        """Comes before each frame's `advance`. `observed` (2, BINS) is the log spectrum less each talker's gain."""
+    def observe(self, observed: Floats, margins: Sequence[float], level_nats: float, start_sample: int) -> None:
+        """Comes before each frame's `advance`. `observed` (2, BINS) is the log spectrum less each talker's gain,
+        and `margins` are the witness's."""
         labellers = [self._talkers[side].labeller for side in (0, 1)]
         odds = {side: labeller.push(np.exp(observed[side])) for side, labeller in enumerate(labellers) if labeller}
         # An untaught talker has no models, and borrows the other's odds for free speech.
         self._odds = [odds.get(side, odds.get(1 - side, np.ones(1, np.float32))[-1:]) for side in (0, 1)]
+        if len(odds) == 1:
+            # A frame that is a stranger's fits some unit by chance, and must not vote for it.
+            (taught,) = odds
+            claim = float(expit(margins[taught] / _CLAIM_NATS))
+            self._votes = [2 * (claim if side == taught else 1 - claim) * self._odds[side] for side in (0, 1)]
+        else:
+            self._votes = self._odds
         self._start_sample = start_sample
         self._decoder.follow_level(level_nats)
 
@@ -90,7 +101,7 @@ class GrammarLayer:
             rows_a, places_a = _rows_in_use(a.emissions, units_a)
             rows_b, places_b = _rows_in_use(b.emissions, units_b)
             spectral = np.linalg.multi_dot([rows_a, likelihoods, rows_b.T])[places_a, places_b]
-            cepstral = self._odds[0][units_a] + self._odds[1][units_b] + _NEITHER_DOMINATES
+            cepstral = self._votes[0][units_a] + self._votes[1][units_b] + _NEITHER_DOMINATES
             return np.log(spectral) + _CEPSTRAL_WEIGHT * np.log(cepstral)
 
         self._finals += self._decoder.push(score, self._odds, self._start_sample)

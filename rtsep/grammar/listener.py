@@ -39,9 +39,9 @@ class GrammarListener:
 
     def observe(self, start_sample: int, frame: Frame, offsets: Floats) -> None:
         """Comes before the separator takes the frame."""
-        self._witness.observe(start_sample, frame, offsets)
+        margins = self._witness.observe(start_sample, frame, offsets)
         if isinstance(self._source, GrammarLayer):
-            self._source.observe(frame.log_powers - offsets, frame.level_nats, start_sample)
+            self._source.observe(frame.log_powers - offsets, margins, frame.level_nats, start_sample)
 
     def hear(self, start_sample: int, talkers: Sequence[str], decision: Decision, powers: Floats) -> list[Transcript]:
         """Takes a decided frame, with the (2, BINS) powers of its streams."""

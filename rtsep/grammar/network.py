@@ -8,7 +8,7 @@ import numpy as np
 
 from rtsep.arrays import Floats, Indices
 from rtsep.grammar.jsgf import START
-from rtsep.grammar.lexicon import Grammar
+from rtsep.grammar.lexicon import Grammar, phone_classes
 from rtsep.grammar.units import PAUSE, Units
 
 # A talker waits in IDLE, and leaves it for a sentence or for FREE, which stands for any other speech. Either is
@@ -48,7 +48,9 @@ class Network:
 
 
 def grammar_units(grammar: Grammar) -> Units:
-    return Units([PAUSE, *(entry for entries in grammar.lexicon.values() for entry in entries)])
+    """Every phone comes too, alone and in no word: without them a small grammar's sounds would have no rivals."""
+    phones = (f"<{phone}> {phone}" for phone in phone_classes())
+    return Units([PAUSE, *(entry for entries in grammar.lexicon.values() for entry in entries), *phones])
 
 
 def lone_state() -> Network:
