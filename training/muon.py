@@ -1,6 +1,6 @@
 """Muon (Jordan and others, 2024): momentum, made orthogonal. With few steps it learns much faster than Adam.
 
-torch's own works in bfloat16, which on most CPUs takes longer than the rest of a step.
+torch's own always works in bfloat16, which on most CPUs takes longer than the rest of a step.
 """
 
 from collections.abc import Iterable

@@ -80,8 +80,9 @@ class Whole(nn.Module):
 class Network(nn.Module):
     turn: Tensor
 
-    def __init__(self) -> None:
+    def __init__(self, bfloat16: bool) -> None:
         super().__init__()
+        self.bfloat16 = bfloat16
         self.low_in = nn.Linear(LOW_FEATURES * LOW_PATCH, WIDTH)
         self.low_wide = nn.Linear(3 * WIDTH, WIDTH)
         self.high_in = nn.Linear(HIGH_FEATURES * HIGH_PATCH, WIDTH)
@@ -113,7 +114,9 @@ class Network(nn.Module):
         logs = (spectra[..., 1:].square().sum(dim=3) + math.exp(FLOOR_NATS)).log()
         low_features, high_features, leaning = _features(logs, turns.flatten(2, 3), masks, expected, noise)
 
-        low_outputs, high_outputs, new_state = self._think(low_features, high_features, hints, state)
+        with torch.autocast("cpu", torch.bfloat16, enabled=self.bfloat16 and self.training):
+            thoughts = self._think(low_features, high_features, hints, state)
+        low_outputs, high_outputs, *new_state = (part.float() for part in thoughts)
         logits = torch.cat([low_outputs[:, :, :2, :1], low_outputs[:, :, :2], high_outputs], dim=-1) * 2
         share, kept = (logits[:, :, :1] + leaning).sigmoid(), (logits[:, :, 1:] + 4).sigmoid()
 
@@ -123,7 +126,7 @@ class Network(nn.Module):
         first = share * spectra[:, :, NOW] + share * (1 - share) * functional.pad(moved, (1, HIGH_BINS))
         return [torch.stack([first, spectra[:, :, NOW] - first], dim=2) * kept[:, :, None], *new_state]
 
-    def _think(self, low: Tensor, high: Tensor, hints: Tensor, state: Sequence[Tensor]) -> tuple[Tensor, Tensor, State]:
+    def _think(self, low: Tensor, high: Tensor, hints: Tensor, state: Sequence[Tensor]) -> list[Tensor]:
         narrow = self.low_in(_patched(low, LOW_PATCH))
         narrow = narrow + self.low_wide(_with_neighbours(narrow.relu()))
         patches = torch.cat([narrow, self.high_in(_patched(high, HIGH_PATCH))], dim=2)
@@ -134,7 +137,7 @@ class Network(nn.Module):
             new_state += own
         patches = self.norm(patches)
         low, high = self.low_out(patches[:, :, :LOW_PATCHES]), self.high_out(patches[:, :, LOW_PATCHES:])
-        return _unpatched(low, LOW_PATCH), _unpatched(high, HIGH_PATCH), new_state
+        return [_unpatched(low, LOW_PATCH), _unpatched(high, HIGH_PATCH), *new_state]
 
 
 def _features(

@@ -95,11 +95,12 @@ def main() -> None:
     parser.add_argument(
         "--out", type=Path, default=refiner.WEIGHTS_PATH, help="kept up to date; training goes on from it"
     )
+    parser.add_argument("--bfloat16", action="store_true", help="half as fast again, on a CPU that has it")
     options = parser.parse_args()
 
     torch.manual_seed(0)
     torch.set_flush_denormal(True)
-    network, loss, state = Network(), Loss(), empty_state(_SCENES)
+    network, loss, state = Network(options.bfloat16), Loss(), empty_state(_SCENES)
     if options.out.exists():
         network.load_state_dict({name: torch.from_numpy(saved) for name, saved in np.load(options.out).items()})
     average = copy.deepcopy(network).eval()
@@ -115,7 +116,8 @@ def main() -> None:
         loss(estimates, batch, opening).backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
         rate = _RATE * min(step / _WARM_UP_STEPS, 1, max(1.15 * (1 - done), 0.01))
-        muon.step(rate)
+        with torch.autocast("cpu", torch.bfloat16, enabled=options.bfloat16):
+            muon.step(rate)
         adam.param_groups[0]["lr"] = rate
         adam.step()
         for mean, weights in zip(average.parameters(), network.parameters(), strict=True):

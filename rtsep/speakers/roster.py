@@ -22,16 +22,16 @@ _REVIEW_FRAMES = 3
 _PARTNERS_IN_A_HOP = 3
 _HURRIED_THINNING = 4
 _REPORTED = 12
-_PAIRING_WEIGHT, _OVER_OTHERS_WEIGHT = 0.3, 0.1
+_PAIRING_WEIGHT, _MARGIN_WEIGHT, _MOST_MARGIN_NATS = 0.5, 0.18, 8.0
 _UNCAST_VOTES = 0.1  # the first few votes prove little
 _VOTES_BEFORE_A_STRANGER = 0.25
-# A stranger's votes scatter, so a voice is named only if it holds this much of them alone, or with a second voice.
-_LEAST_ALONE, _LEAST_OF_PAIR = 0.48, 0.4
-_LEAST_SECOND, _SECOND_OF_LEADER = 0.08, 0.17
+# A stranger's votes scatter, so a voice is named only if it holds this much of them.
+_LEAST_ALONE, _LEAST_OF_PAIR, _LEAST_BESIDE_A_STRANGER = 0.48, 0.4, 0.3
+_LEAST_SECOND, _SECOND_OF_LEADER = 0.1, 0.22
 _KEEPING = 0.7  # the part of those figures that keeps a seat
 _SEAT_MARGIN = 1.3  # by which a newcomer must beat a seated talker
 # What the best two voices lack of this share speaks for a stranger.
-_USUAL_OF_PAIR, _STRANGER_WEIGHT = 0.34, 3.0
+_USUAL_OF_PAIR, _STRANGER_WEIGHT = 0.36, 3.0
 # Each frame in which a talker is present earns them frames of the other's speech without losing their seat: few at
 # first, since a breath can pass for anyone.
 _PROBATION_CREDIT, _CREDIT_EARNED_ON_PROBATION, _CREDIT_EARNED, _MOST_CREDIT = 120, 1, 8, 2000
@@ -107,7 +107,8 @@ class Roster:
     def _standing(self) -> Floats:
         """The votes, with those of the possible partners shared out anew by how well each pairs with the leader.
 
-        If the partners pair worse than `others`, they lose standing.
+        A talker who is really there pairs far better than any other partner, `others` included. A stranger's likeness
+        does not.
         """
         votes = self._votes.shares
         standing = votes / (votes.sum() + np.float32(_UNCAST_VOTES))
@@ -115,11 +116,12 @@ class Roster:
             return standing
         cast, (leader, *partners) = standing.sum(), self._shortlist().tolist()
         if partners:
-            advantages = np.array([self._pairings.advantage_nats(self._votes.voices[number]) for number in partners])
-            weights = (standing[partners] + 3e-3) * np.exp(_PAIRING_WEIGHT * (advantages - advantages.max()))
-            over_others = advantages[weights.argmax()] - self._pairings.advantage_nats(background_voice())
-            best = standing[partners].max() * math.exp(_OVER_OTHERS_WEIGHT * min(over_others, 0))
-            standing[partners] = weights / weights.max() * min(best, standing[leader] * 0.99)
+            advantages = np.array([self._pairings.advantage_nats(self._votes.voices[n]) for n in (*partners, -1)])
+            weights = (standing[partners] + 3e-3) * np.exp(_PAIRING_WEIGHT * (advantages[:-1] - advantages.max()))
+            best = weights.argmax()
+            margin = min(advantages[best] - np.delete(advantages, best).max(), _MOST_MARGIN_NATS)
+            earned = standing[partners[best]] * math.exp(_MARGIN_WEIGHT * margin)
+            standing[partners] = weights / weights[best] * min(earned, standing[leader] * 0.99)
         standing[-1] = _STRANGER_WEIGHT * max(_USUAL_OF_PAIR * cast - np.sort(standing[:-1])[-2:].sum(), 0)
         return standing
 
@@ -132,6 +134,7 @@ class Roster:
         if explained >= (_LEAST_OF_PAIR if len(likely) > 1 else _LEAST_ALONE):
             return likely
         kept = [voice for voice in likely if voice in seated and explained >= _KEEPING * _LEAST_OF_PAIR]
+        kept = kept or [voice for voice in best[:1] if standing[voice] >= _LEAST_BESIDE_A_STRANGER]
         return [*kept, others][:2] if self._votes.shares.sum() > _VOTES_BEFORE_A_STRANGER else kept
 
     def _review(self) -> None:

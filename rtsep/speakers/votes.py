@@ -31,20 +31,18 @@ class Votes:
         self.shares = np.array([known.get(voice.name, 0) for voice in voices], np.float32)
         self._bonuses = np.array([_DOUBT_NATS * (voice.name == OTHERS) for voice in voices], np.float32)
         self._scores.prepare(voices)
-        self._polled, self._evidence = np.arange(0), np.zeros(0, np.float32)
+        self._polled = np.arange(0)
 
     def push(self, frame: Frame) -> bool:
-        """Returns whether the frame was speech. Its scores are added to half of those before, to steady them."""
+        """Returns whether the frame was speech."""
         if not frame.speech:
             self._scores.push(frame.log_powers, np.arange(0))
             return False
         if not len(self._polled) or (len(self.voices) > _LEADERS + _IN_TURN and self._frames % _TURN_FRAMES == 0):
             self._polled = self._next_polled()
-            self._evidence = np.zeros(len(self._polled), np.float32)
         self._frames += 1
         scores = self._scores.push(frame.log_powers, self._polled) + self._bonuses[self._polled]
-        self._evidence = scores + 0.5 * self._evidence
-        odds = np.exp(self._evidence - self._evidence.max())
+        odds = np.exp(scores - scores.max())
         ballot, total = np.zeros_like(self.shares), odds.sum()
         ballot[self._polled] = odds / total  # equation 4
         self.shares = sdl.smoothed(self.shares, ballot, confidence=float(1 / total > _CONFIDENT))
