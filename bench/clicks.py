@@ -13,13 +13,14 @@ import numpy as np
 
 from bench.live import TALKERS, Stage, set_stage
 from rtsep.errors import InputError
-from rtsep.settings import Settings
-from rtsep.signal.framing import HOP, RATE, WINDOW
+from rtsep.settings import Settings, latency_samples
+from rtsep.signal.framing import HOP, RATE
 from rtsep_clients.command import Parser, run
 
 TARGET_P99_MS = 5
 _SPACING_SAMPLES = 4001  # no whole number of hops, so that clicks fall everywhere in them
 _HEIGHT = 0.8
+_SETTINGS = {"--lag 4": Settings(), "--lag 0": Settings(lag_hops=0), "--low-latency": Settings(low_latency=True)}
 _REFERENCE = f"""
 import time
 from rtsep.signal.microphone import Microphone
@@ -31,12 +32,12 @@ with Microphone() as microphone:
 """
 
 
-def added_ms(stage: Stage, count: int, lag_hops: int) -> np.ndarray:
+def added_ms(stage: Stage, count: int, settings: Settings, flags: Sequence[str]) -> np.ndarray:
     clicks = np.zeros((count + 2) * _SPACING_SAMPLES, np.float32)
     clicks[_SPACING_SAMPLES:-_SPACING_SAMPLES:_SPACING_SAMPLES] = _HEIGHT
     command, environment = [sys.executable, "-c", _REFERENCE], stage.air.environment | {"OPENBLAS_NUM_THREADS": "1"}
     with (
-        stage.daemon("--no-text", "--lag", lag_hops) as daemon,
+        stage.daemon("--no-text", *flags) as daemon,
         subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as reference,
     ):
         try:
@@ -55,7 +56,7 @@ def added_ms(stage: Stage, count: int, lag_hops: int) -> np.ndarray:
     for hop in daemon.on(f"audio/{TALKERS[-1]}/"):
         samples = heard[hop["start"] : hop["start"] + HOP]
         if samples.max() > _HEIGHT / 4 and len(captured):
-            due = hop["arrived_ns"] / 1e9 - (WINDOW + lag_hops * HOP - samples.argmax()) / RATE
+            due = hop["arrived_ns"] / 1e9 - (latency_samples(settings) - samples.argmax()) / RATE
             added.append(1000 * (due - captured[np.abs(captured - due).argmin()]))
     if len(added) < count / 2:
         raise InputError(f"only {len(added)} of {count} clicks came through")
@@ -65,11 +66,11 @@ def added_ms(stage: Stage, count: int, lag_hops: int) -> np.ndarray:
 def report(count: int) -> int:
     missed = False
     with set_stage() as stage:
-        print("| lag | clicks | added, p50 (ms) | added, p99 (ms) | |\n| ---: | ---: | ---: | ---: | --- |")
-        for lag_hops in (0, Settings.lag_hops):
-            added = added_ms(stage, count, lag_hops)
+        print("| setting | clicks | added, p50 (ms) | added, p99 (ms) | |\n| --- | ---: | ---: | ---: | --- |")
+        for name, settings in _SETTINGS.items():
+            added = added_ms(stage, count, settings, name.split())
             p50, p99 = np.percentile(added, (50, 99))
-            print(f"| {lag_hops} | {len(added)} | {p50:.1f} | {p99:.1f} |", "MISSED |" if p99 > TARGET_P99_MS else "|")
+            print(f"| `{name}` | {len(added)} | {p50:.1f} | {p99:.1f} |", "MISSED |" if p99 > TARGET_P99_MS else "|")
             missed |= p99 > TARGET_P99_MS
     return int(missed)
 

@@ -15,7 +15,8 @@ from matplotlib.figure import Figure
 
 from bench.live import TALKERS, Stage, set_stage, talk
 from rtsep.errors import InputError
-from rtsep.signal.framing import HOP, RATE, WINDOW
+from rtsep.settings import Settings, latency_samples
+from rtsep.signal.framing import HOP, RATE
 from rtsep_clients.command import Parser, run
 from tests.daemon.running import delay_ms
 
@@ -47,7 +48,9 @@ def measure(stage: Stage, lag: int, seconds: int) -> Row:
     lost = sum(
         int((np.diff([hop["start"] for hop in hops if hop["talker"] == name]) // HOP - 1).sum()) for name in TALKERS
     )
-    return Row(lag, 1000 * (WINDOW + lag * HOP) / RATE, p50, p99, worst, lost, len(daemon.on("text/")))
+    return Row(
+        lag, 1000 * latency_samples(Settings(lag_hops=lag)) / RATE, p50, p99, worst, lost, len(daemon.on("text/"))
+    )
 
 
 def plot(rows: Sequence[Row], path: Path) -> None:

@@ -14,8 +14,8 @@ from rtsep.events import Event
 from rtsep.outlet import Outlet, Waiting
 from rtsep.refiner.refiner import Refiner
 from rtsep.separation.separator import Decision, Separator
-from rtsep.settings import Settings
-from rtsep.signal.framing import HOP, LEAD_HOPS, WINDOW, Analyser, power
+from rtsep.settings import Settings, latency_samples, windows_for
+from rtsep.signal.framing import HOP, Analyser, power
 from rtsep.signal.room import Room
 from rtsep.speakers.roster import Roster
 from rtsep.voices.adaptation import Adaptation
@@ -42,15 +42,16 @@ class Engine:
 
     def __init__(self, voices: Mapping[str, Voice], talkers: Sequence[str] = (), settings: Settings | None = None):
         self._settings = settings = settings or Settings()
-        self._analyser, self._room = Analyser(), Room()
+        windows = windows_for(settings)
+        self._analyser, self._room = Analyser(windows), Room(windows)
         self._roster = Roster(voices, _checked(talkers, voices), settings.plain)
         self._separator = Separator(settings)
         self._refiner = Refiner() if settings.refined else None
-        self._outlet = Outlet(self._roster)
+        self._outlet = Outlet(self._roster, windows)
         self._adaptations: dict[str, Adaptation] = {}
         self._listener = _listener(settings, voices, self._roster.named)
         self._waiting: deque[Waiting] = deque()
-        self._samples_in, self._next_start = 0, -LEAD_HOPS * HOP
+        self._samples_in, self._next_start = 0, -windows.lead_hops * HOP
         self._quiet = self._flushed = False
         self._seated: tuple[Voice, ...] = ()
         self._seat()
@@ -62,8 +63,8 @@ class Engine:
 
     @property
     def latency_samples(self) -> int:
-        """How much input, from a hop's first sample on, that hop waits for."""
-        return WINDOW + self._settings.lag_hops * HOP
+        """The algorithmic latency: a hop comes out this long after its first sample went in."""
+        return latency_samples(self._settings)
 
     @property
     def resting(self) -> bool:

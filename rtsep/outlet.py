@@ -8,7 +8,7 @@ from typing import NamedTuple
 from rtsep.arrays import Complexes, Floats
 from rtsep.events import Audio, Event, Speakers
 from rtsep.separation.streams import Streams
-from rtsep.signal.framing import HOP
+from rtsep.signal.framing import HOP, Windows
 from rtsep.signal.level import DB_PER_NAT, FULL_SCALE_NATS
 from rtsep.signal.room import Frame
 from rtsep.speakers.roster import Roster
@@ -37,8 +37,8 @@ class Waiting(NamedTuple):
 
 
 class Outlet:
-    def __init__(self, roster: Roster) -> None:
-        self._roster, self._streams = roster, Streams()
+    def __init__(self, roster: Roster, windows: Windows) -> None:
+        self._roster, self._streams = roster, Streams(windows)
         self._active_hops: Counter[str] = Counter()
 
     def push(

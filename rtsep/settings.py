@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rtsep.errors import InputError
+from rtsep.signal.framing import ASYMMETRIC, HANN, HOP, Windows
 
 MAX_LAG_HOPS = 64
 DYNAMICS = ("none", "acoustic", "grammar")
@@ -20,6 +21,7 @@ class Settings:
     plain: the paper's model alone, with one band and no refiner.
     grammar: a JSGF file to transcribe under.
     adapt: go on learning each voice from confident solo speech, in memory only.
+    low_latency: 25 ms in all, for calls: asymmetric windows, and a lag of 0 whatever `lag_hops` says.
     """
 
     lag_hops: int = 4
@@ -28,12 +30,15 @@ class Settings:
     plain: bool = False
     grammar: Path | None = None
     adapt: bool = False
+    low_latency: bool = False
 
     def __post_init__(self) -> None:
         if self.dynamics is None:
             object.__setattr__(self, "dynamics", "grammar" if self.grammar else "acoustic")
         if not 0 <= self.lag_hops <= MAX_LAG_HOPS:
             raise InputError(f"the lag must be from 0 to {MAX_LAG_HOPS} hops, not {self.lag_hops}")
+        if self.low_latency:
+            object.__setattr__(self, "lag_hops", 0)
         if self.dynamics not in DYNAMICS:
             raise InputError(f"dynamics must be one of {', '.join(DYNAMICS)}, not {self.dynamics!r}")
         if self.likelihood not in LIKELIHOODS:
@@ -45,3 +50,12 @@ class Settings:
     def refined(self) -> bool:
         """Whether the narrow bands and the refiner take part. A grammar's states are tied to the full band alone."""
         return not self.plain and self.dynamics != "grammar"
+
+
+def windows_for(settings: Settings) -> Windows:
+    return ASYMMETRIC if settings.low_latency else HANN
+
+
+def latency_samples(settings: Settings) -> int:
+    """How much input, from a hop's first sample on, that hop waits for."""
+    return windows_for(settings).span + settings.lag_hops * HOP

@@ -18,7 +18,15 @@ def plainly(events):
 
 @pytest.mark.parametrize(
     "settings",
-    [{}, {"lag_hops": 0}, {"lag_hops": 8}, {"plain": True}, {"dynamics": "none"}, {"likelihood": "algonquin"}],
+    [
+        {},
+        {"lag_hops": 0},
+        {"lag_hops": 8},
+        {"low_latency": True},
+        {"plain": True},
+        {"dynamics": "none"},
+        {"likelihood": "algonquin"},
+    ],
     ids=str,
 )
 def test_every_mode_separates_two_talkers(voices, settings):
@@ -64,27 +72,29 @@ def test_cutting_the_input_into_random_blocks_changes_nothing(voices, talkers, s
     assert plainly(events) == plainly(heard(voices, talkers, samples))
 
 
-@pytest.mark.parametrize("lag_hops", [0, 4])
+@pytest.mark.parametrize(("settings", "latency"), [({"lag_hops": 0}, 640), ({}, 1600), ({"low_latency": True}, 400)])
 @pytest.mark.parametrize("change", [RATE, RATE + 159, RATE + 160])
-def test_no_output_depends_on_input_later_than_the_latency(voices, lag_hops, change):
+def test_no_output_depends_on_input_later_than_the_latency(voices, settings, latency, change):
     original = MIXTURE[: RATE + 3000]
     altered = np.concatenate([original[:change], -3 * original[change:]])
-    one, other = (streams(heard(voices, PAIR, x, lag_hops=lag_hops), len(x))["low"] for x in (original, altered))
-    latency = Engine(voices, PAIR, Settings(lag_hops=lag_hops)).latency_samples
-    assert latency == 640 + lag_hops * HOP
+    one, other = (streams(heard(voices, PAIR, x, **settings), len(x))["low"] for x in (original, altered))
+    assert Engine(voices, PAIR, Settings(**settings)).latency_samples == latency
     assert change - latency < np.flatnonzero(one != other)[0] <= change
 
 
-def test_a_hop_comes_out_as_soon_as_its_latency_has_passed(voices):
-    engine = Engine(voices, PAIR)
+@pytest.mark.parametrize("low_latency", [False, True])
+def test_a_hop_comes_out_as_soon_as_its_latency_has_passed(voices, low_latency):
+    engine = Engine(voices, PAIR, Settings(low_latency=low_latency))
     assert not engine.push(MIXTURE[: engine.latency_samples - 1])
     hops = [event for event in engine.push(MIXTURE[:1]) if isinstance(event, Audio)]
     assert [(hop.talker, hop.start_sample) for hop in hops] == [("low", 0), ("high", 0)]
 
 
 @pytest.mark.parametrize("length", [0, 1, 239, 240, 641, 5000])
-def test_each_stream_is_exactly_as_long_as_the_input(voices, length):
-    hops = [e for e in heard(voices, PAIR, MIXTURE[:length]) if isinstance(e, Audio) and e.talker == "high"]
+@pytest.mark.parametrize("low_latency", [False, True])
+def test_each_stream_is_exactly_as_long_as_the_input(voices, length, low_latency):
+    events = heard(voices, PAIR, MIXTURE[:length], low_latency=low_latency)
+    hops = [e for e in events if isinstance(e, Audio) and e.talker == "high"]
     assert [hop.start_sample for hop in hops] == list(range(0, length, HOP))
     assert sum(len(hop.samples) for hop in hops) == length
 

@@ -45,7 +45,7 @@ class Relay:
         self._next_sample = 0
         self._state = STARTING
         # A resting engine has given out its silence a whole lag early. Waking up costs more than the work does.
-        self._rest_seconds = min((engine.latency_samples - WINDOW) / RATE, WAIT_SECONDS)
+        self._rest_seconds = min(max(engine.latency_samples - WINDOW, 0) / RATE, WAIT_SECONDS)
 
     def wait_until_ready(self) -> None:
         self._report()

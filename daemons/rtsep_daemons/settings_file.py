@@ -30,6 +30,7 @@ KEYS: Mapping[str, type] = {
     "likelihood": str,
     "lm": Path,
     "lm-weight": float,
+    "low-latency": bool,
     "max-utterance": float,
     "model": str,
     "no-text": bool,

@@ -9,7 +9,8 @@ from matplotlib.figure import Figure
 
 from rtsep.cli.output import drafted
 from rtsep.cli.timing import HOP_MS, daemon_delays_ms, hop_costs_ms
-from rtsep.signal.framing import HOP, RATE, WINDOW
+from rtsep.settings import Settings, latency_samples
+from rtsep.signal.framing import RATE
 from rtsep_clients.formats import printable
 
 
@@ -22,7 +23,7 @@ def measure(seconds: int, lags: Sequence[int], out: Path) -> None:
         rows, delays_ms = [], {}
         for lag in lags:
             delays_ms[lag], lost_samples = daemon_delays_ms(seconds, lag)
-            floor_ms, delay = 1000 * (WINDOW + lag * HOP) / RATE, _summary(delays_ms[lag])
+            floor_ms, delay = 1000 * latency_samples(Settings(lag_hops=lag)) / RATE, _summary(delays_ms[lag])
             rows.append({"lag": lag, "floor_ms": floor_ms, **delay, "lost_samples": lost_samples})
             print(f"lag {lag}: {_in_words(delay)}, over a floor of {floor_ms:.0f} ms; {lost_samples} samples lost")
         report = {"seconds": seconds, "hop": hop, "headroom": headroom, "latency": rows}

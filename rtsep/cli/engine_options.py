@@ -30,6 +30,7 @@ def add_engine_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"who is speaking; '{OTHERS}' is anyone not enrolled (default: find them among all voices)",
     )
     add("--lag", type=int, default=Settings.lag_hops, metavar="N", help="decision lag in 15 ms hops (%(default)s)")
+    add("--low-latency", action="store_true", help="25 ms in all, for calls, at some cost in quality; overrides --lag")
     add("--grammar", type=Path, metavar="FILE", help="separate and transcribe under this JSGF grammar")
     add("--dynamics", choices=DYNAMICS, help="what ties frames together (acoustic, or grammar with --grammar)")
     add("--likelihood", choices=LIKELIHOODS, default=Settings.likelihood, help="how two voices add (%(default)s)")
@@ -48,6 +49,7 @@ def build_engine(options: argparse.Namespace, voices: VoiceFolder | None = None)
         plain=options.plain,
         grammar=options.grammar,
         adapt=options.adapt,
+        low_latency=options.low_latency,
     )
     voices = VoiceFolder(options.voices) if voices is None else voices
     for name in options.talkers:

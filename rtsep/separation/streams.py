@@ -3,13 +3,14 @@
 from collections.abc import Mapping
 
 from rtsep.arrays import Complexes, Floats
-from rtsep.signal.framing import LEAD_HOPS, Synthesiser
+from rtsep.signal.framing import Synthesiser, Windows
 
 
 class Streams:
     """A stream fades in with its first window, and runs on until its last has faded out: so there is no click."""
 
-    def __init__(self) -> None:
+    def __init__(self, windows: Windows) -> None:
+        self._windows = windows
         self._synthesisers: dict[str, Synthesiser] = {}
         self._hops_left: dict[str, int] = {}
 
@@ -17,8 +18,8 @@ class Streams:
         """Each stream's next hop. None stands for silence."""
         for name in spectra:
             if name not in self._synthesisers:
-                self._synthesisers[name] = Synthesiser()
-            self._hops_left[name] = LEAD_HOPS + 1
+                self._synthesisers[name] = Synthesiser(self._windows)
+            self._hops_left[name] = self._windows.lead_hops + 1
         hops = {name: synthesiser.push(spectra.get(name)) for name, synthesiser in self._synthesisers.items()}
         for name in hops:
             self._hops_left[name] -= 1

@@ -16,9 +16,26 @@ HOPS_PER_SECOND = RATE / HOP
 LEAD_HOPS = 2
 POWER_FLOOR = 1e-14
 
-_ANALYSIS = np.hanning(WINDOW + 1)[:-1].astype(np.float32)
-_OVERLAP_POWER = np.bincount(np.arange(WINDOW) % HOP, _ANALYSIS**2)
-_SYNTHESIS = (_ANALYSIS / _OVERLAP_POWER[np.arange(WINDOW) % HOP]).astype(np.float32)
+
+class Windows:
+    """A pair that reconstructs exactly. A frame gives back only its last `span` samples, so no hop waits for more."""
+
+    def __init__(self, analysis: np.ndarray, taper: np.ndarray) -> None:
+        self.span = len(taper)
+        self.lead_hops = self.span // HOP  # frame n completes hop n - lead_hops
+        phases = np.arange(self.span) % HOP
+        self.analysis = analysis.astype(np.float32)
+        self.synthesis = (taper / np.bincount(phases, taper * analysis[-self.span :])[phases]).astype(np.float32)
+        self.of_offset = (np.fft.rfft(analysis) / analysis.sum()).astype(np.complex64)  # how DC spreads over the bins
+
+
+def _hann(length: int) -> np.ndarray:
+    return np.hanning(length + 1)[:-1]
+
+
+HANN = Windows(_hann(WINDOW), _hann(WINDOW))
+# It peaks one hop before its end, with the Hann window's energy and nearly its shape, so the same voices serve.
+ASYMMETRIC = Windows(np.r_[_hann(2 * (WINDOW - HOP))[: WINDOW - HOP], _hann(2 * HOP)[HOP:]], np.hanning(WINDOW - HOP))
 
 
 def power(spectra: Complexes) -> Floats:
@@ -32,13 +49,14 @@ def spectrogram(samples: Floats) -> Complexes:
     hops = -(-len(samples) // HOP) + LEAD_HOPS
     padded = np.pad(samples.astype(np.float32), (LEAD_HOPS * HOP, WINDOW + HOP))
     frames = np.lib.stride_tricks.sliding_window_view(padded, WINDOW)[::HOP][:hops]
-    return np.fft.rfft(frames * _ANALYSIS).astype(np.complex64, copy=False)
+    return np.fft.rfft(frames * HANN.analysis).astype(np.complex64, copy=False)
 
 
 class Analyser:
     """Cuts blocks of any size into spectra."""
 
-    def __init__(self) -> None:
+    def __init__(self, windows: Windows = HANN) -> None:
+        self._analysis = windows.analysis
         self._window = np.zeros(WINDOW, np.float32)
         self._filled = LEAD_HOPS * HOP
 
@@ -49,22 +67,23 @@ class Analyser:
             self._window[self._filled : self._filled + len(taken)] = taken
             self._filled += len(taken)
             if self._filled == WINDOW:
-                spectrum = np.fft.rfft(self._window * _ANALYSIS).astype(np.complex64, copy=False)
+                spectrum = np.fft.rfft(self._window * self._analysis).astype(np.complex64, copy=False)
                 self._window[:-HOP] = self._window[HOP:]
                 self._filled -= HOP
                 yield spectrum
 
 
 class Synthesiser:
-    """Overlap-add. Frame n completes hop n - LEAD_HOPS."""
+    """Overlap-add."""
 
-    def __init__(self) -> None:
-        self._sum = np.zeros(WINDOW, np.float32)
+    def __init__(self, windows: Windows = HANN) -> None:
+        self._synthesis = windows.synthesis
+        self._sum = np.zeros(windows.span, np.float32)
 
     def push(self, spectrum: Complexes | None) -> Floats:
         """(SPECTRUM_BINS,), or None for silence → (HOP,)."""
         if spectrum is not None:
-            self._sum += np.fft.irfft(spectrum, WINDOW) * _SYNTHESIS
+            self._sum += np.fft.irfft(spectrum, WINDOW)[-len(self._sum) :] * self._synthesis
         hop = self._sum[:HOP].copy()
         self._sum[:-HOP] = self._sum[HOP:]
         self._sum[-HOP:] = 0

@@ -8,7 +8,7 @@ from numba import complex64, float32, njit, void
 
 from rtsep.arrays import Complexes, Floats
 from rtsep.kernels import FAST, ROW
-from rtsep.signal.framing import BINS, LEAD_HOPS, POWER_FLOOR
+from rtsep.signal.framing import BINS, HANN, LEAD_HOPS, POWER_FLOOR, Windows
 from rtsep.signal.level import FLOOR_NATS, SPEECH_OVER_LEVEL, Level
 from rtsep.signal.noise import NoiseFloor
 from rtsep.simd import LANES, load, log, minimum, store
@@ -37,14 +37,11 @@ class Frame:
         return self.sounding and self.power > SPEECH_OVER_LEVEL * math.exp(self.level_nats)
 
 
-@njit(float32(complex64[::1], float32, ROW), **FAST)
-def _centre(spectrum: Complexes, offset: float, powers: Floats) -> float:
-    """Takes out a cheap microphone's DC offset, which the Hann window spreads over the two lowest bins.
-
-    Fills `powers`, and returns their sum.
-    """
-    spectrum[0] -= offset
-    spectrum[1] += offset / 2
+@njit(float32(complex64[::1], float32, complex64[::1], ROW), **FAST)
+def _centre(spectrum: Complexes, offset: float, of_offset: Complexes, powers: Floats) -> float:
+    """Takes out a cheap microphone's DC offset. Fills `powers`, and returns their sum."""
+    for k in range(len(spectrum)):
+        spectrum[k] -= offset * of_offset[k]
     for f in range(len(powers)):
         powers[f] = spectrum[f + 1].real ** 2 + spectrum[f + 1].imag ** 2 + np.float32(POWER_FLOOR)
     return float(powers.sum())
@@ -60,7 +57,8 @@ def _against_level(powers: Floats, floor: Floats, level: float, doubt: float, lo
 
 
 class Room:
-    def __init__(self) -> None:
+    def __init__(self, windows: Windows = HANN) -> None:
+        self._of_offset = windows.of_offset
         self._floor, self._level = NoiseFloor(), Level()
         self._offset, self._hops = 0.0, 0
         self._disturbed = False
@@ -71,7 +69,7 @@ class Room:
         self._offset += (spectrum.item(0).real - self._offset) / memory_hops
         spectrum, floor = spectrum.copy(), self._floor
         powers, log_powers, noise = (np.empty(BINS, np.float32) for _ in range(3))
-        power = _centre(spectrum, self._offset, powers)
+        power = _centre(spectrum, self._offset, self._of_offset, powers)
         floor.push(powers)
         if not floor.quiet:
             self._level.add(power)

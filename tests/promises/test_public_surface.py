@@ -31,6 +31,7 @@ def members(thing, name):
     if is_dataclass(thing):
         yield from (f"{name}.{field.name}" for field in fields(thing) if field.repr)
     if inspect.isclass(thing):
+        yield from (f"{name}.{member}" for member, value in vars(thing).items() if isinstance(value, bool))
         for member, value in inspect.getmembers(thing):
             own = getattr(getattr(value, "fget", value), "__module__", "") or ""
             if own.startswith("rtsep") and (member[0] != "_" or (member == "__init__" and not is_dataclass(thing))):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import signal
 
-from rtsep.signal.framing import HOP, LEAD_HOPS, WINDOW, Analyser, Synthesiser, spectrogram
+from rtsep.signal.framing import ASYMMETRIC, HANN, HOP, LEAD_HOPS, WINDOW, Analyser, Synthesiser, spectrogram
 
 
 @pytest.fixture
@@ -10,10 +10,11 @@ def samples():
     return np.random.default_rng(0).standard_normal(5003).astype(np.float32)
 
 
-def test_the_transform_reconstructs_its_input(samples):
-    synthesiser = Synthesiser()
-    rebuilt = np.concatenate([synthesiser.push(spectrum) for spectrum in spectrogram(samples)])
-    np.testing.assert_allclose(rebuilt[LEAD_HOPS * HOP :][: len(samples)], samples, atol=1e-5)
+@pytest.mark.parametrize("windows", [HANN, ASYMMETRIC])
+def test_the_transform_reconstructs_its_input(samples, windows):
+    synthesiser, spectra = Synthesiser(windows), Analyser(windows).push(np.pad(samples, (0, windows.span)))
+    rebuilt = np.concatenate([synthesiser.push(spectrum) for spectrum in spectra])
+    np.testing.assert_allclose(rebuilt[windows.lead_hops * HOP :][: len(samples)], samples, atol=1e-5)
 
 
 def test_a_frame_is_the_hann_windowed_spectrum(samples):
