@@ -24,7 +24,7 @@ _MEMORY_HOPS = round(30 * HOPS_PER_SECOND)
 _CLEAR_NATS = 3.0  # by which one signature must beat another
 _LEAST_SHARE = 0.12  # a command under a stranger as loud has about three times this
 _CHANCE_FRAMES = 6  # a stranger can match a signature for this long
-_MOST_MISFIT_NATS = 3.8
+_MOST_MISFIT_NATS, _TALKED_OVER_NATS = 3.8, 3.2
 # A word may fit this much worse than the rest of its sentence in each frame, and `_MOST_EXCESS_NATS` more in all.
 _WORD_SCALE, _WORD_SLACK_NATS, _MOST_EXCESS_NATS = 1.5, 0.8, 32.0
 # The pauses round a command, in hops from its ends. What is nearer may be its own onset or echo.
@@ -68,12 +68,15 @@ class Witness:
         during = [seen for seen in self._sightings if seen.start_sample in misfits]
         recognised = [misfits[seen.start_sample] for seen in during if final.talker in seen.recognised]
         owned = {seen.start_sample: misfits[seen.start_sample] for seen in during if seen.owner == final.talker}
+        unclaimed = sum(seen.owner in (None, final.talker) for seen in during)
+        if len(recognised) <= _LEAST_SHARE * unclaimed + _CHANCE_FRAMES:
+            return False
+        # The less of it that is the talker's alone, the more its fit may have been spoiled by someone else.
+        alone = len(owned) / len(during)
         return (
-            len(recognised) > _LEAST_SHARE * len(during) + _CHANCE_FRAMES
-            and fmean(recognised) < _MOST_MISFIT_NATS
+            fmean(recognised) < _MOST_MISFIT_NATS + _TALKED_OVER_NATS * (1 - alone) ** 2
+            and _worst_excess_nats(final, owned) * alone < _MOST_EXCESS_NATS
             and self._stands_alone(final)
-            # The less of it that is the talker's alone, the more a word may have been spoiled by someone else.
-            and _worst_excess_nats(final, owned) * len(owned) / len(during) < _MOST_EXCESS_NATS
         )
 
     def _stands_alone(self, final: Transcript) -> bool:

@@ -72,6 +72,17 @@ def test_speech_outside_the_grammar_gives_nothing(engine, dynamics, text):
     assert heard(run(engine("ann", dynamics), say("ann", text, 7))) == []
 
 
+@pytest.mark.parametrize("text", ["open pizza two", "close door kite", "lock window one salt pizza"])
+def test_a_sentence_that_misses_a_command_by_a_word_or_runs_on_gives_nothing(engine, text):
+    assert heard(run(engine("ann others"), say("ann", text, 12))) == []
+
+
+def test_a_one_word_command_is_heard_from_its_talker_and_not_in_a_strangers_talk(engine, tmp_path):
+    (tmp_path / "digit.jsgf").write_text("public <s> = one | two | three;")
+    samples = np.concatenate([say("ann", "two", 13), *(say("bob", free_talk(2, n), n) for n in range(6))])
+    assert heard(run(engine("ann others", grammar=tmp_path / "digit.jsgf"), samples)) == [("ann", "two")]
+
+
 @pytest.mark.parametrize("dynamics", ["grammar", "acoustic"])
 def test_lessons_serve_another_grammar_with_words_that_were_never_heard(engine, tmp_path, dynamics):
     (tmp_path / "new.jsgf").write_text("public <s> = (nine | tree | three | two)+ road;")
