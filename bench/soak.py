@@ -28,6 +28,7 @@ from tests.daemon.running import Daemon, children, delay_ms, memory_megabytes
 
 MOST_GROWTH_MB, MOST_SLOWING, MOST_LOSS_DB = 5, 1.1, 0.2
 _WARM_UP_ROUNDS = 3
+_NOISE_RMS = 1e-4
 
 
 def row(measure: str, first: float, last: float, well: bool) -> bool:
@@ -35,23 +36,27 @@ def row(measure: str, first: float, last: float, well: bool) -> bool:
     return well
 
 
-def through_the_engine(stage: Stage, hours: float) -> bool:
-    """The demo's conversation, over and over."""
+def through_the_engine(stage: Stage, hours: float, talk_percent: int) -> bool:
+    """The demo's conversation, over and over, with a quiet room between for the rest of the time."""
     parts = {name: part[: len(part) // HOP * HOP] for name, part in perform().items()}
     mixture, engine = np.sum(list(parts.values()), axis=0), Engine(VoiceFolder(stage.folder), TALKERS)
-    rounds = max(round(hours * 3600 * RATE / len(mixture)), _WARM_UP_ROUNDS + 2)
+    period = len(mixture) // HOP * 100 // talk_percent * HOP
+    sound = np.random.default_rng(0).normal(0, _NOISE_RMS, period).astype(np.float32)
+    sound[: len(mixture)] += mixture
+    rounds = max(round(hours * 3600 * RATE / period), _WARM_UP_ROUNDS + 2)
     readings = []
     for number in range(rounds):
-        events = engine.push(mixture)
+        heard = {name: np.zeros_like(sound) for name in parts}
+        for start in range(0, period, RATE):
+            for hop in (event for event in engine.push(sound[start : start + RATE]) if isinstance(event, Audio)):
+                heard[hop.talker][hop.start_sample % period :][:HOP] = hop.samples
+        quality_db = np.mean([si_sdr(heard[name][: len(part)], part) for name, part in parts.items()])
         if number in (_WARM_UP_ROUNDS, rounds - 1):
-            heard = {name: np.zeros_like(mixture) for name in parts}
-            for hop in (event for event in events if isinstance(event, Audio)):
-                heard[hop.talker][hop.start_sample % len(mixture) :][:HOP] = hop.samples
-            quality_db = np.mean([si_sdr(heard[name], part) for name, part in parts.items()])
             readings.append((memory_megabytes(["self"], "VmRSS"), float(quality_db)))
     (first_mb, first_db), (last_mb, last_db) = readings
-    return row(f"engine, {hours:g} h: memory (MB)", first_mb, last_mb, last_mb - first_mb <= MOST_GROWTH_MB) & row(
-        f"engine, {hours:g} h: SI-SDR (dB)", first_db, last_db, first_db - last_db <= MOST_LOSS_DB
+    name = f"engine, {hours:g} h, {talk_percent}% talk"
+    return row(f"{name}: memory (MB)", first_mb, last_mb, last_mb - first_mb <= MOST_GROWTH_MB) & row(
+        f"{name}: SI-SDR (dB)", first_db, last_db, first_db - last_db <= MOST_LOSS_DB
     )
 
 
@@ -85,18 +90,21 @@ def live(stage: Stage, minutes: int, subscribers: int) -> bool:
 
 
 def report(options: Namespace) -> int:
-    if options.minutes < 2 or options.subscribers < 1:
-        raise InputError("it needs at least two minutes and one subscriber")
+    if options.minutes == 1 or options.minutes < 0 or options.subscribers < 1:
+        raise InputError("a live run needs at least two minutes and one subscriber")
     with set_stage() as stage, threadpool_limits(1):
         print("| measure | at the start | at the end | |\n| --- | ---: | ---: | --- |")
-        return int(not through_the_engine(stage, options.hours) & live(stage, options.minutes, options.subscribers))
+        engine_well = not options.hours or through_the_engine(stage, options.hours, options.talk_percent)
+        live_well = not options.minutes or live(stage, options.minutes, options.subscribers)
+    return int(not (engine_well and live_well))
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = Parser(prog="python -m bench.soak", description=__doc__, example="python -m bench.soak --hours 1")
     add = parser.add_argument
-    add("--hours", type=float, default=24, help="of sound through the engine (%(default)s)")
-    add("--minutes", type=int, default=20, help="live (%(default)s)")
+    add("--hours", type=float, default=24, help="of sound through the engine; 0 skips it (%(default)s)")
+    add("--talk-percent", type=int, choices=range(1, 101), default=100, metavar="N", help="of those (%(default)s)")
+    add("--minutes", type=int, default=20, help="live; 0 skips it (%(default)s)")
     add("--subscribers", type=int, default=100, metavar="N", help="(%(default)s)")
     options = parser.parse_args(arguments)
     return run(parser.prog, lambda: report(options), InputError)

@@ -20,7 +20,7 @@ MAX_BACKLOG_SECONDS = 15
 _BEHIND_SECONDS = 5
 # Counted in sound that has come, since a machine that was suspended has not hung.
 HUNG_SECONDS = 120
-_BATCH_SECONDS = 0.06
+_BATCH_SECONDS = 0.03
 _SILENT_BATCH_SECONDS = 0.3
 _RESTART_SECONDS = (0.1, 1, 5, 30)
 

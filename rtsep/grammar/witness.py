@@ -22,7 +22,7 @@ from rtsep.voices.voice import Voice
 
 _MEMORY_HOPS = round(30 * HOPS_PER_SECOND)
 _CLEAR_NATS = 3.0  # by which one signature must beat another
-_LEAST_SHARE = 0.12  # a command under a stranger as loud has about three times this
+_LEAST_SHARE = 0.1  # a command under a stranger as loud has over three times this
 _CHANCE_FRAMES = 6  # a stranger can match a signature for this long
 _MOST_MISFIT_NATS, _TALKED_OVER_NATS = 3.8, 3.2
 # A word may fit this much worse than the rest of its sentence in each frame, and `_MOST_EXCESS_NATS` more in all.

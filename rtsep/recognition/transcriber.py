@@ -43,6 +43,8 @@ class CtcTranscriber:
         for utterance in self._utterances.values():
             if self._partial_is_due(utterance):
                 transcripts += utterance.partial()
+        if self._partial_samples and not transcripts:
+            self._prepare_finals()
         return transcripts
 
     def flush(self) -> list[Transcript]:
@@ -69,6 +71,12 @@ class CtcTranscriber:
         utterance = self._utterances.pop(talker)
         self._gates[talker].close()
         return utterance.final(utterance.whole_pass())
+
+    def _prepare_finals(self) -> None:
+        """Past the hangover a final's sound is complete, so its pass need not wait for the endpoint."""
+        for utterance in self._utterances.values():
+            if utterance.stretch.end_sample > utterance.stretch.heard_end_sample:
+                utterance.whole_pass()
 
     def _partial_is_due(self, utterance: Utterance) -> bool:
         """Once the hangover has been heard, a pause costs nothing more."""

@@ -56,6 +56,8 @@ class Utterance:
         self._unstable: list[Word] = []
         self._written_stable: tuple[Word, ...] = ()
         self._shown: tuple[str, int] | None = None
+        self._whole: list[Word] = []
+        self._whole_end_sample: int | None = None
 
     def partial(self) -> list[Transcript]:
         """The utterance so far, if that is news."""
@@ -71,11 +73,13 @@ class Utterance:
         return [transcript]
 
     def whole_pass(self) -> list[Word]:
-        samples = self.stretch.samples()
-        model = self._recogniser.model
-        if not model.frame_count(len(samples)) or not np.ptp(samples):
-            return []
-        return self._words(model.features(samples), self.start_sample, self._history)
+        """It is made again only if more has been heard since."""
+        if self._whole_end_sample != self.stretch.heard_end_sample:
+            samples, model = self.stretch.samples(), self._recogniser.model
+            features = model.features(samples) if model.frame_count(len(samples)) and np.ptp(samples) else None
+            self._whole = self._words(features, self.start_sample, self._history)
+            self._whole_end_sample = self.stretch.heard_end_sample
+        return self._whole
 
     def final(self, words: Sequence[Word]) -> list[Transcript]:
         """Without words there is a final only if there are partials to withdraw."""

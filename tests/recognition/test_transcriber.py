@@ -54,6 +54,15 @@ def test_the_pause_that_ends_an_utterance_is_adjustable(endpoint_ms, finals):
     assert finals_of(pushed(transcriber_of(endpoint_ms=endpoint_ms), hops_of("one ", 0.7, "two", 2.0))) == finals
 
 
+def test_a_finals_pass_is_made_while_the_endpoint_is_awaited():
+    model = LevelModel()
+    transcriber, hops = transcriber_of(model, endpoint_ms=1000), hops_of(SENTENCE, 2.0)
+    assert finals_of(pushed(transcriber, hops[:-80])) == []
+    passes = len(model.encoded)
+    assert finals_of(pushed(transcriber, hops[-80:])) == [SENTENCE.capitalize()]
+    assert len(model.encoded) == passes
+
+
 def test_a_short_endpoint_hears_no_letter_twice():
     hops = hops_of("one ", 0.12, "two ", 0.12, "three", 1.0)
     assert " ".join(finals_of(pushed(transcriber_of(endpoint_ms=100), hops))).lower() == "one two three"
