@@ -6,19 +6,16 @@ runs from the last word before a pause of 0.8 s or more.
 """
 
 import sys
-import tempfile
 import time
 from argparse import Namespace
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import soundfile
 
 from bench import corpus, systems
+from bench.live import played_to_daemon
 from bench.scenes import Scene
 from bench.shelf import Shelf, add_corpus_arguments
 from bench.suites import cases
@@ -33,10 +30,8 @@ from rtsep.recognition.transcriber import CtcTranscriber
 from rtsep.recognition.utterance import Recogniser
 from rtsep.scoring.wer import wer_percent
 from rtsep.signal.framing import RATE
-from rtsep.voices.store import save_voice
 from rtsep.voices.voice import Voice
 from rtsep_clients.command import Parser, run
-from tests.daemon.running import Daemon
 
 _PAUSE_SECONDS = 0.8
 _PLACE_SECONDS = 0.3
@@ -115,13 +110,7 @@ def true_words(text: str, part: Floats, model: AcousticModel) -> Iterator[Spoken
 
 
 def from_daemon(scene: Scene, voices: Mapping[str, Voice]) -> dict[str, list[Caption]]:
-    with tempfile.TemporaryDirectory() as folder:
-        for voice in voices.values():
-            save_voice(voice, Path(folder))
-        soundfile.write(f"{folder}/mixture.wav", np.pad(scene.mixture, (0, _TRAILING_SAMPLES)), RATE, "FLOAT")
-        flags = "--voices", folder, "--talkers", ",".join(voices), "--input", f"{folder}/mixture.wav"
-        with closing(Daemon(*flags, endpoint=f"ipc://{folder}/socket")) as daemon:
-            daemon.finish()
+    daemon = played_to_daemon(np.pad(scene.mixture, (0, _TRAILING_SAMPLES)), voices, "--talkers", ",".join(voices))
     hop = daemon.on("audio/")[0]
 
     def caption(message: Mapping) -> Caption:

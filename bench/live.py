@@ -1,9 +1,9 @@
-"""The daemon on a virtual microphone with the demo's two synthetic talkers, as benchmarks watch it from outside."""
+"""The real daemon, watched from outside: on a file, or on a virtual microphone with the demo's two talkers."""
 
 import gc
 import math
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from rtsep.demo.synthesis import speak
 from rtsep.signal.framing import RATE
 from rtsep.voices.enrolment import enroll
 from rtsep.voices.store import save_voice
+from rtsep.voices.voice import Voice
 from tests.daemon.running import Daemon
 from tests.virtual_microphone import VirtualMicrophone
 
@@ -27,6 +28,18 @@ _BOTH_TALKING = slice(7 * RATE, 17 * RATE)
 def talk(seconds: float) -> Floats:
     """Both talkers at once, with hardly a pause."""
     return np.resize(np.sum(list(perform().values()), axis=0)[_BOTH_TALKING], math.ceil(seconds * RATE))
+
+
+def played_to_daemon(samples: Floats, voices: Mapping[str, Voice], *flags: object) -> Daemon:
+    """A daemon that has heard a file to its end, with all that it published."""
+    with tempfile.TemporaryDirectory() as folder:
+        for voice in voices.values():
+            save_voice(voice, Path(folder))
+        soundfile.write(f"{folder}/sound.wav", samples, RATE, "FLOAT")
+        arguments = "--voices", folder, "--input", f"{folder}/sound.wav", *flags
+        with closing(Daemon(*arguments, endpoint=f"ipc://{folder}/socket")) as daemon:
+            daemon.finish()
+    return daemon
 
 
 class Stage:

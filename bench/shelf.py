@@ -2,7 +2,8 @@
 
 import math
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from bench.corpus import SCORING_READERS, Reader
@@ -29,6 +30,13 @@ def run_on_corpus(
     add_corpus_arguments(parser, scenes)
     options = parser.parse_args(arguments)
     return run(parser.prog, lambda: report(options), InputError)
+
+
+def crowd(voices: Mapping[str, Voice], count: int) -> dict[str, Voice]:
+    """The voices, then copies of them under other names, up to `count`."""
+    originals = list(voices.values())
+    copies = (replace(originals[n % len(originals)], name=f"copy {n}") for n in range(len(originals), count))
+    return {voice.name: voice for voice in (*originals[:count], *copies)}
 
 
 class Shelf:

@@ -6,15 +6,14 @@ The systems take turns, a second at a time, so that a machine whose pace drifts 
 import sys
 import time
 from argparse import Namespace
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from bench import corpus
 from bench.dense import dense_bands
-from bench.shelf import Shelf, run_on_corpus
+from bench.shelf import Shelf, crowd, run_on_corpus
 from bench.suites import cases
 from bench.tasnet import TasNet
 from rtsep.arrays import Floats
@@ -30,13 +29,6 @@ _NAMED, _DENSE, _TASNET = "two named talkers", "dense NumPy", "Conv-TasNet"
 _CROWDS = {34: "found among 34 voices", 340: "found among 340 voices"}
 _MOST_P99_MS = {_NAMED: 3, _CROWDS[34]: 7, _CROWDS[340]: 15}
 _LEAST_RATIO = {_DENSE: 30, _TASNET: 3}
-
-
-def crowd(voices: Mapping[str, Voice], count: int) -> dict[str, Voice]:
-    """The voices, then copies of them under other names, up to `count`."""
-    originals = list(voices.values())
-    copies = (replace(originals[n % len(originals)], name=f"copy {n}") for n in range(len(originals), count))
-    return {voice.name: voice for voice in (*originals[:count], *copies)}
 
 
 def dense(first: Voice, second: Voice) -> Push:

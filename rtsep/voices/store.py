@@ -2,8 +2,10 @@
 
 import os
 import tempfile
+import time
 import unicodedata
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -13,6 +15,7 @@ from rtsep.errors import InputError
 from rtsep.voices.archive import read_voice, write_voice
 from rtsep.voices.voice import OTHERS, Voice
 
+_ABANDONED_SECONDS = 600
 SUFFIX = ".voice"
 MAX_NAME_BYTES = 200
 BACKGROUND_PATH = Path(__file__).with_name(OTHERS + SUFFIX)
@@ -58,6 +61,7 @@ def save_voice(voice: Voice, directory: Path, *, force: bool = False) -> Path:
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     if path.exists() and not force:
         raise InputError(f"the voice {voice.name!r} exists already; --force replaces it")
+    _remove_abandoned_drafts(path.parent)
     descriptor, draft = tempfile.mkstemp(prefix=".", suffix=".draft", dir=directory)
     try:
         with os.fdopen(descriptor, "wb") as file:
@@ -68,6 +72,14 @@ def save_voice(voice: Voice, directory: Path, *, force: bool = False) -> Path:
     finally:
         Path(draft).unlink(missing_ok=True)
     return path
+
+
+def _remove_abandoned_drafts(directory: Path) -> None:
+    """A writer that was killed leaves one. A recent one may be another enrolment's, still at work."""
+    for draft in directory.glob(".*.draft"):
+        with suppress(FileNotFoundError):
+            if time.time() - draft.stat().st_mtime > _ABANDONED_SECONDS:
+                draft.unlink()
 
 
 def rename_voice(directory: Path, old: str, new: str) -> None:

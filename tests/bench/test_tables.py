@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from bench import meetings, modes, quality, scenes
+from bench import meetings, modes, quality, scenes, tradeoff
 from rtsep.signal.framing import RATE
 from tests.synthetic import speech
 
@@ -64,3 +64,11 @@ def test_on_a_meeting_the_engine_confuses_less_than_the_baseline(tmp_path, capsy
     rows = table(capsys.readouterr().out)
     assert rows["energy, one talker", "bridged"][2] == pytest.approx(40, abs=5)
     assert rows["rtsep", "bridged"][2] < 15
+
+
+def test_quality_is_listed_and_plotted_against_latency(arguments, capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    tradeoff.main(arguments)
+    rows = table(capsys.readouterr().out)
+    assert rows["`--low-latency`", "25"][0] > 0 < rows["`--lag 4`", "100"][0]
+    assert (tmp_path / "build/tradeoff.png").stat().st_size

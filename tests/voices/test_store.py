@@ -1,5 +1,6 @@
 import dataclasses
 import io
+import os
 import shutil
 
 import numpy as np
@@ -77,3 +78,11 @@ def test_renaming_never_overwrites(voices_dir, tmp_path):
     store.rename_voice(folder, "low", "bass")
     store.remove_voice(folder, "mid")
     assert [voice.name for voice in VoiceFolder(folder).values()] == ["bass", "high"]
+
+
+def test_saving_clears_away_a_killed_writers_draft_but_not_one_being_written(voices, tmp_path):
+    for name in (".old.draft", ".new.draft"):
+        (tmp_path / name).touch()
+    os.utime(tmp_path / ".old.draft", (0, 0))
+    save_voice(voices["low"], tmp_path)
+    assert sorted(path.name for path in tmp_path.iterdir()) == [".new.draft", "low.voice"]
