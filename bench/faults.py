@@ -12,10 +12,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from bench import mishaps
+from bench.command import run_alone
 from bench.live import TALKERS, Stage, set_stage, talk
-from rtsep.errors import InputError
 from rtsep.signal.framing import HOP
-from rtsep_clients.command import Parser, run
 from rtsep_clients.wire import Message
 from tests.daemon.running import Daemon, delay_ms
 
@@ -83,9 +82,7 @@ def report() -> int:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    parser = Parser(prog="python -m bench.faults", description=__doc__, example="python -m bench.faults")
-    parser.parse_args(arguments)
-    return run(parser.prog, report, InputError)
+    return run_alone("bench.faults", __doc__, report, arguments)
 
 
 if __name__ == "__main__":

@@ -11,8 +11,8 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 from numba import njit
 
+from bench.command import run_alone
 from rtsep import Settings, enroll
-from rtsep.errors import InputError
 from rtsep.refiner import layers
 from rtsep.refiner.shape import PATCHES, WIDTH
 from rtsep.separation import max_model
@@ -24,14 +24,13 @@ from rtsep.separation.sketch import shortlists
 from rtsep.signal.framing import BINS, spectrogram
 from rtsep.signal.room import Room
 from rtsep.simd import LANES, spread, total
-from rtsep_clients.command import Parser, run
 from tests.synthetic import speech
 
 _CHAINS, _TURNS = 8, 100_000
 
 
 @njit(fastmath={"contract"})
-def _multiply_adds(factor: float) -> np.float32:
+def _multiply_adds(factor: np.float32) -> np.float32:
     a, b, c, d, e, f, g, h = spread(1), spread(2), spread(3), spread(4), spread(5), spread(6), spread(7), spread(8)
     for _ in range(_TURNS):
         a, b, c, d = a * factor + 1, b * factor + 1, c * factor + 1, d * factor + 1
@@ -81,9 +80,7 @@ def print_table() -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    parser = Parser(prog="python -m bench.peak", description=__doc__, example="python -m bench.peak")
-    parser.parse_args(arguments)
-    return run(parser.prog, print_table, InputError)
+    return run_alone("bench.peak", __doc__, print_table, arguments)
 
 
 if __name__ == "__main__":

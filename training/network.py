@@ -82,7 +82,7 @@ class Network(nn.Module):
 
     def __init__(self, bfloat16: bool) -> None:
         super().__init__()
-        self.bfloat16 = bfloat16
+        self._in_bfloat16 = bfloat16
         self.low_in = nn.Linear(LOW_FEATURES * LOW_PATCH, WIDTH)
         self.low_wide = nn.Linear(3 * WIDTH, WIDTH)
         self.high_in = nn.Linear(HIGH_FEATURES * HIGH_PATCH, WIDTH)
@@ -114,7 +114,7 @@ class Network(nn.Module):
         logs = (spectra[..., 1:].square().sum(dim=3) + math.exp(FLOOR_NATS)).log()
         low_features, high_features, leaning = _features(logs, turns.flatten(2, 3), masks, expected, noise)
 
-        with torch.autocast("cpu", torch.bfloat16, enabled=self.bfloat16 and self.training):
+        with torch.autocast("cpu", torch.bfloat16, enabled=self._in_bfloat16 and self.training):
             thoughts = self._think(low_features, high_features, hints, state)
         low_outputs, high_outputs, *new_state = (part.float() for part in thoughts)
         logits = torch.cat([low_outputs[:, :, :2, :1], low_outputs[:, :, :2], high_outputs], dim=-1) * 2

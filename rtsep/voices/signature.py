@@ -52,10 +52,14 @@ def in_company(frames: Floats, company: Band) -> Floats:
     for chance in rng.random(min(len(frames), _COMPANY_HOPS) - 1):
         states.append(int(onward[states[-1]].searchsorted(chance * onward[states[-1], -1])))
     spread = np.sqrt(company.variances[states]) * rng.standard_normal((len(states), BINS), np.float32)
-    own, behind = np.exp(frames), np.resize(np.exp(company.means[states] + spread - _COMPANY_NATS), frames.shape)
-    audible = own.sum(axis=1, keepdims=True) > 2 * behind.sum(axis=1, keepdims=True)
-    # The drowned frames are only made too quiet to count: their neighbours' slopes still need them.
-    return np.log((own + behind) * np.where(audible, np.float32(1), np.float32(1e-9)))
+    murmur, mixed = np.exp(company.means[states] + spread - _COMPANY_NATS), np.empty_like(frames)
+    for start in range(0, len(frames), len(murmur)):
+        own = np.exp(frames[start : start + len(murmur)])
+        behind = murmur[: len(own)]
+        audible = own.sum(axis=1, keepdims=True) > 2 * behind.sum(axis=1, keepdims=True)
+        # The drowned frames are only made too quiet to count: their neighbours' slopes still need them.
+        mixed[start : start + len(own)] = np.log((own + behind) * np.where(audible, np.float32(1), np.float32(1e-9)))
+    return mixed
 
 
 def fit_signature(frames: Floats, base: Signature | None = None) -> Signature:
