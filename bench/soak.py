@@ -29,6 +29,7 @@ from tests.daemon.running import Daemon, children, delay_ms, memory_megabytes
 MOST_GROWTH_MB, MOST_SLOWING, MOST_LOSS_DB = 5, 1.1, 0.2
 _WARM_UP_ROUNDS = 3
 _NOISE_RMS = 1e-4
+_HELD = "RssAnon"  # the system takes back idle pages of files, which would hide a leak
 
 
 def row(measure: str, first: float, last: float, well: bool) -> bool:
@@ -52,7 +53,7 @@ def through_the_engine(stage: Stage, hours: float, talk_percent: int) -> bool:
                 heard[hop.talker][hop.start_sample % period :][:HOP] = hop.samples
         quality_db = np.mean([si_sdr(heard[name][: len(part)], part) for name, part in parts.items()])
         if number in (_WARM_UP_ROUNDS, rounds - 1):
-            readings.append((memory_megabytes(["self"], "VmRSS"), float(quality_db)))
+            readings.append((memory_megabytes(["self"], _HELD), float(quality_db)))
     (first_mb, first_db), (last_mb, last_db) = readings
     name = f"engine, {hours:g} h, {talk_percent}% talk"
     return row(f"{name}: memory (MB)", first_mb, last_mb, last_mb - first_mb <= MOST_GROWTH_MB) & row(
@@ -72,7 +73,7 @@ def _minute(stage: Stage, daemon: Daemon, crowd: Sequence[Subscriber]) -> tuple[
             turn += 1
     delays_ms = [delay_ms(hop) for hop in daemon.on("audio/")]
     pids = [daemon.process.pid, *children(daemon.process.pid)]
-    return float(np.percentile(delays_ms, 99)), memory_megabytes(pids, "VmRSS")
+    return float(np.percentile(delays_ms, 99)), memory_megabytes(pids, _HELD)
 
 
 def live(stage: Stage, minutes: int, subscribers: int) -> bool:
