@@ -100,7 +100,7 @@ def delay_ms(hop: Message) -> float:
 
 
 def memory_megabytes(pids: Iterable[int | str], field: str) -> float:
-    """`field` is VmRSS for now, or VmHWM for the peak. Libraries that the processes share are counted for each."""
+    """`field` is a line of /proc/PID/status, such as VmHWM. What the processes share is counted for each."""
     return sum(1024 * int(re.findall(rf"{field}:\s*(\d+)", process_status(pid))[0]) for pid in pids) / 1e6
 
 
