@@ -25,9 +25,9 @@ def plot(points: Mapping[str, tuple[float, float]]) -> None:
     figure = Figure(figsize=(6.4, 3.6), layout="constrained")
     axes = figure.subplots()
     axes.plot(*zip(*points.values(), strict=True), "o-")
-    for number, (flags, point) in enumerate(points.items()):
-        axes.annotate(flags, point, (0, -14 if number % 2 else 8), textcoords="offset points", ha="center")
-    axes.set(xlabel="algorithmic latency (ms)", ylabel="SI-SDR gained (dB)", xlim=(0, 180))
+    for flags, point in points.items():
+        axes.annotate(flags, point, (4, -12), textcoords="offset points")
+    axes.set(xlabel="algorithmic latency (ms)", ylabel="SI-SDR gained (dB)", xlim=(0, 190))
     axes.margins(y=0.3)
     axes.grid(alpha=0.3)
     _PLOT.parent.mkdir(exist_ok=True)

@@ -26,7 +26,7 @@ _PAIRING_WEIGHT, _MARGIN_WEIGHT, _MOST_MARGIN_NATS = 0.5, 0.18, 8.0
 _UNCAST_VOTES = 0.1  # the first few votes prove little
 _VOTES_BEFORE_A_STRANGER = 0.25
 # A stranger's votes scatter, so a voice is named only if it holds this much of them.
-_LEAST_ALONE, _LEAST_OF_PAIR, _LEAST_BESIDE_A_STRANGER = 0.48, 0.4, 0.3
+_LEAST_ALONE, _LEAST_OF_PAIR = 0.48, 0.4
 _LEAST_SECOND, _SECOND_OF_LEADER = 0.1, 0.22
 _KEEPING = 0.7  # the part of those figures that keeps a seat
 _SEAT_MARGIN = 1.3  # by which a newcomer must beat a seated talker
@@ -134,7 +134,7 @@ class Roster:
         if explained >= (_LEAST_OF_PAIR if len(likely) > 1 else _LEAST_ALONE):
             return likely
         kept = [voice for voice in likely if voice in seated and explained >= _KEEPING * _LEAST_OF_PAIR]
-        kept = kept or [voice for voice in best[:1] if standing[voice] >= _LEAST_BESIDE_A_STRANGER]
+        kept = kept or [voice for voice in best[:1] if standing[voice] >= _LEAST_OF_PAIR]  # beside a stranger
         return [*kept, others][:2] if self._votes.shares.sum() > _VOTES_BEFORE_A_STRANGER else kept
 
     def _review(self) -> None:

@@ -24,11 +24,11 @@ def arguments(readers, small_librispeech, monkeypatch):
     return [str(small_librispeech), "--talkers", "1", "3", "--scenes", "1", f"--voices={small_librispeech}-voices"]
 
 
-def test_the_engine_stands_between_the_mixture_and_the_ideal_mask(arguments, capsys):
+def test_the_plain_model_beats_the_mixture_and_is_beaten_by_the_default_and_the_ideal_mask(arguments, capsys):
     assert quality.main([*arguments, "--suites", "overlap", "strangers", "solo"]) == 0
     rows = table(capsys.readouterr().out)
     mixture, plain, default, ideal = rows["overlap", "SI-SDRi (dB), mixed"]
-    assert mixture == 0 < min(plain, default) <= max(plain, default) < ideal
+    assert mixture == 0 < plain < min(default, ideal)  # the default's complex filter can pass any mask
     assert rows["strangers", "SI-SDRi (dB)"][3] > 10
     assert rows["solo", "own stream, SI-SDR (dB)"][::3] == [40, 40]
     assert rows["solo", "silent stream (dB)"][::3] == [0, -60]
