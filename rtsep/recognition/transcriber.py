@@ -17,7 +17,7 @@ class Transcriber(Protocol):
     def push(self, audio: Audio) -> list[Transcript]: ...
 
     def catch_up(self, hops: Iterable[Audio]) -> list[Transcript]:
-        """The finals that pushing each hop would give, then at most one partial for each talker."""
+        """The finals that pushing each hop would give. Only with none, at most one partial for each talker."""
 
     def flush(self) -> list[Transcript]:
         """Ends every utterance."""
@@ -39,13 +39,10 @@ class CtcTranscriber:
         return self.catch_up([audio])
 
     def catch_up(self, hops: Iterable[Audio]) -> list[Transcript]:
-        transcripts = [final for audio in hops for final in self._hear(audio)]
-        for utterance in self._utterances.values():
-            if self._partial_is_due(utterance):
-                transcripts += utterance.partial()
-        if self._partial_samples and not transcripts:
-            self._prepare_finals()
-        return transcripts
+        if (finals := [final for audio in hops for final in self._hear(audio)]) or not self._partial_samples:
+            return finals
+        self._prepare_finals()
+        return [part for each in self._utterances.values() if self._partial_is_due(each) for part in each.partial()]
 
     def flush(self) -> list[Transcript]:
         return [final for talker in list(self._utterances) for final in self._finish(talker)]
@@ -81,4 +78,4 @@ class CtcTranscriber:
     def _partial_is_due(self, utterance: Utterance) -> bool:
         """Once the hangover has been heard, a pause costs nothing more."""
         stretch, last = utterance.stretch, utterance.partial_end_sample
-        return 0 < self._partial_samples <= stretch.end_sample - last and stretch.heard_end_sample > last
+        return self._partial_samples <= stretch.end_sample - last and stretch.heard_end_sample > last

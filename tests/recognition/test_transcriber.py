@@ -156,7 +156,8 @@ def test_finals_are_the_same_with_a_backlog_and_without_partials():
     ann, bob = hops_of(SENTENCE, 1.0, SENTENCE), hops_of(1.0, SENTENCE, SENTENCE, talker="bob")
     hops = [hop for pair in zip(ann, bob, strict=True) for hop in pair]
     live = [transcript for transcript in pushed(transcriber_of(max_utterance_seconds=6), hops) if transcript.final]
-    *finals, one, other = transcriber_of(max_utterance_seconds=6).catch_up(hops)
+    behind = transcriber_of(max_utterance_seconds=6)
+    finals, (one, other) = behind.catch_up(hops), behind.catch_up([])
     assert finals == live == pushed(transcriber_of(max_utterance_seconds=6, partial_ms=0), hops)
     assert len(finals) == 2
     assert {(one.talker, one.final), (other.talker, other.final)} == {("ann", False), ("bob", False)}
