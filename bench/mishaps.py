@@ -2,6 +2,7 @@
 
 import http.server
 import os
+import re
 import resource
 import signal
 import subprocess
@@ -23,6 +24,7 @@ from tests.daemon.running import PATIENCE_SECONDS, Daemon, children
 
 Mishap = Callable[[Stage, Daemon], AbstractContextManager[None]]
 _DISK_BYTES = 40_000
+_NEWS = re.compile("rtsep-record: (writing|the daemon|the input) ")
 
 
 def _command(module: str, *arguments: object) -> list[str]:
@@ -38,7 +40,8 @@ def _refused_in_one_line(victim: subprocess.Popen[str], daemon: Daemon) -> None:
     daemon.until("status/", lambda _: victim.poll() is not None)
     assert victim.stderr
     said = victim.stderr.read()
-    _require(victim.returncode == 2 and "Traceback" not in said, f"it ended with {victim.returncode}: {said}")
+    causes = [line for line in said.splitlines() if not _NEWS.match(line)]
+    _require(victim.returncode == 2 and len(causes) == 1, f"it ended with {victim.returncode}: {said}")
 
 
 @contextmanager

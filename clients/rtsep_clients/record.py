@@ -101,9 +101,13 @@ def record(options: argparse.Namespace) -> None:
             write_pcm(messages, sys.stdout.buffer)
             return
         options.out.mkdir(parents=True, exist_ok=True)
-        with contextlib.closing(Recorder(options.out)) as recorder:
-            for message in messages:
-                recorder.write(message)
+        try:
+            with contextlib.closing(Recorder(options.out)) as recorder:
+                for message in messages:
+                    recorder.write(message)
+        except OSError as error:
+            error.filename = error.filename or options.out  # a full disk names no file
+            raise
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -4,10 +4,10 @@ import json
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import hf_hub_download
 from safetensors import safe_open
 
 from rtsep.errors import InputError
+from rtsep.hub import download
 from rtsep.recognition.settings import ENGLISH_MODEL
 from rtsep.recognition.wav2vec2 import Wav2Vec2Writer
 from rtsep.signal.framing import RATE
@@ -39,7 +39,7 @@ def convert(model: str, destination: Path) -> None:
 def _fetch(model: str, file_name: str) -> Path:
     if Path(model).is_dir():
         return Path(model) / file_name
-    return Path(hf_hub_download(model, file_name, revision=_ENGLISH_REVISION if model == ENGLISH_MODEL else None))
+    return download(model, file_name, _ENGLISH_REVISION if model == ENGLISH_MODEL else None)
 
 
 def _read_json(model: str, file_name: str) -> dict[str, Any]:

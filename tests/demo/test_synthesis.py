@@ -38,7 +38,7 @@ def test_offline_the_cache_still_serves_and_anything_new_names_the_cause(monkeyp
         raise OSError("no route")
 
     first = synthesis.speak("linda", LINES)
-    monkeypatch.setattr(synthesis, "hf_hub_download", offline)
+    monkeypatch.setattr(synthesis, "download", offline)
     assert all(map(np.array_equal, first, synthesis.speak("linda", LINES)))
     with pytest.raises(InputError, match=r"cannot fetch the synthetic voices.*no route"):
         synthesis.speak("linda", ["Never said before."])

@@ -23,7 +23,7 @@ def hub(tmp_path, monkeypatch):
     """Stands in for the hub's client, serving one model from a directory."""
     directory = tmp_path / "hub"
     TinyWav2Vec2(stable=False).save(directory)
-    monkeypatch.setattr(checkpoint, "hf_hub_download", lambda model, name, revision: directory / name)
+    monkeypatch.setattr(checkpoint, "download", lambda model, name, revision: directory / name)
     return directory
 
 
@@ -31,7 +31,7 @@ def go_offline(monkeypatch):
     def refuse(*arguments, **options):
         raise ConnectionError("no route\nto the hub")
 
-    monkeypatch.setattr(checkpoint, "hf_hub_download", refuse)
+    monkeypatch.setattr(checkpoint, "download", refuse)
 
 
 @pytest.mark.parametrize("stable", [False, True])
