@@ -27,7 +27,7 @@ def read_arpa(path: Path) -> NgramModel:
     try:
         return reader.model()
     except ValueError as error:
-        raise InputError(f"{path}:{reader.line_number}: {error}") from error
+        raise InputError(f"{path}:{max(reader.line_number, 1)}: {error}") from error
 
 
 def arpa_lines(listing: Listing) -> Iterator[str]:

@@ -109,6 +109,7 @@ def test_the_way_an_arpa_file_was_saved_changes_nothing(variant, tmp_path):
         ("<s> cat", "cat", ":11: expected a log probability, 2 word"),
         ("<s> cat", "<s> dog", ":11: 'dog' is not among the 1-grams"),
         ("\n\\end\\\n", "", r":11: expected \\end\\"),
+        (ARPA, "", r":1: expected \\data\\ but found the end"),
     ],
 )
 def test_a_malformed_arpa_file_is_named_with_the_line_and_the_cause(right, wrong, complaint, tmp_path):
