@@ -76,12 +76,14 @@ def decoders(alphabet: Alphabet, arpa: Path) -> Iterator[tuple[str, str, Decode]
         return spell(beam.best())
 
     yield "greedy", "none", lambda log_probs: spell(ctc.greedy(log_probs, alphabet.blank))
-    for name, models in (("English (the default)", language_models(_SETTINGS)), ("corpus", [read_arpa(arpa)])):
-        guide = Guide(alphabet, models, _SETTINGS.lm_weight, _SETTINGS.word_bonus)
-        yield f"rtsep, {WIDTH} beams", name, partial(search, guide)
-    # A small model deserves less weight. This was the best of six on readers who are not scored.
-    guide = Guide(alphabet, [read_arpa(arpa)], 0.4, _SETTINGS.word_bonus)
-    yield f"rtsep, {WIDTH} beams, tuned", "corpus", partial(search, guide)
+    small = [read_arpa(arpa)]
+    for suffix, name, models, lm_weight in (
+        ("", "English (the default)", language_models(_SETTINGS), _SETTINGS.lm_weight),
+        ("", "corpus", small, _SETTINGS.lm_weight),
+        (", tuned", "corpus", small, 0.4),  # the best of six weights on readers who are not scored
+    ):
+        guide = Guide(alphabet, models, lm_weight, _SETTINGS.word_bonus)
+        yield f"rtsep, {WIDTH} beams{suffix}", name, partial(search, guide)
     if not (importlib.util.find_spec("pyctcdecode") and importlib.util.find_spec("kenlm")):
         print("pyctcdecode or kenlm is not installed; see --help", file=sys.stderr)
         return
