@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
+from rtsep.app.demo.script import SCRIPT, perform
+from rtsep.app.demo.synthesis import speak
+from rtsep.app.enrolment.passage import PASSAGE
 from rtsep.arrays import Floats
-from rtsep.cli.passage import PASSAGE
-from rtsep.demo.script import SCRIPT, perform
-from rtsep.demo.synthesis import speak
 from rtsep.signal.framing import RATE
 from rtsep.voices.enrolment import enroll
 from rtsep.voices.store import save_voice

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import signal
 
-from bench.corpus import Reader, Recording
 from rtsep.arrays import Floats
 from rtsep.errors import InputError
 from rtsep.signal.framing import HOP, RATE
+from training.data.corpus import Reader, Recording
 
 SPEECH_DBFS = -28
 _GROUPS = {"FM": "mixed", "MM": "men", "FF": "women"}

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bench import scenes
-from bench.corpus import Reader
 from bench.scenes import Scene
+from training.data.corpus import Reader
 
 _SHORT_ENROLMENT_SECONDS = 60
 _GAINS_DB = {"20 dB quieter": (-20.0, -20.0), "6 dB louder": (6.0, 6.0), "9 dB apart": (4.5, -4.5)}

@@ -6,14 +6,14 @@ The names in `__all__` are the public interface; the sub-packages may change.
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from rtsep.engine.settings import Settings
 from rtsep.errors import InputError
 from rtsep.events import Audio, Event, Speakers, Transcript, Word
-from rtsep.settings import Settings
 from rtsep.voices.store import VoiceFolder, load_voice, save_voice
 from rtsep.voices.voice import Voice
 
 if TYPE_CHECKING:
-    from rtsep.engine import Engine
+    from rtsep.engine.engine import Engine
     from rtsep.voices.enrolment import enroll
 
 __all__ = [
@@ -35,6 +35,6 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     """numba and scipy take a second to load, which `rtsep --help` should not pay."""
-    if module := {"Engine": "rtsep.engine", "enroll": "rtsep.voices.enrolment"}.get(name):
+    if module := {"Engine": "rtsep.engine.engine", "enroll": "rtsep.voices.enrolment"}.get(name):
         return getattr(importlib.import_module(module), name)
     raise AttributeError(f"module 'rtsep' has no attribute {name!r}")

@@ -11,7 +11,7 @@ from rtsep.voices.signature import fit_signature, in_company
 from rtsep.voices.store import BACKGROUND_PATH
 from rtsep.voices.training import fit_band
 from rtsep.voices.voice import BAND_WIDTHS, OTHERS, Voice
-from training.talkers import readings
+from training.data.talkers import readings
 
 
 def main() -> None:

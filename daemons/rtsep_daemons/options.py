@@ -4,9 +4,7 @@ from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
 
-from rtsep.cli.engine_options import add_engine_arguments
-from rtsep.cli.microphone_options import add_microphone_arguments
-from rtsep.cli.text_options import add_text_arguments
+from rtsep.app.options import MICROPHONE, PUBLISHING, SEPARATION, TEXT, VOICES, add_options
 from rtsep_clients.command import Parser
 from rtsep_daemons import settings_file
 
@@ -17,15 +15,10 @@ def build_parser() -> Parser:
         description="Listen to a microphone, and publish an audio stream and a transcript for each talker.",
         example="rtsepd --talkers ann,bob    # then, in another terminal: rtsep-tail",
     )
-    add_microphone_arguments(parser)
     add = parser.add_argument
     add("--input", type=Path, metavar="FILE", help="play a file at its true pace; - is 16-bit mono 16 kHz PCM on stdin")
-    add("--bind", metavar="ENDPOINT", help="ipc://PATH or tcp://ADDRESS:PORT (default: a socket only you can open)")
-    add("--key", type=Path, metavar="FILE", help="encrypt with this .key_secret file, from `rtsep keygen`")
-    add("--allow", type=Path, metavar="DIR", help="with --key: admit only subscribers whose .key files are here")
     add("--config", type=Path, metavar="FILE", help="TOML settings (default: rtsepd.toml in your rtsep config folder)")
-    add_engine_arguments(parser)
-    add_text_arguments(parser)
+    add_options(parser, MICROPHONE, PUBLISHING, VOICES, SEPARATION, TEXT)
     return parser
 
 

@@ -1,6 +1,6 @@
 """Decides when the engine must shed work, so that it need not shed audio."""
 
-from rtsep.signal.capture import MAX_BACKLOG_SECONDS, Block
+from rtsep.audio.capture import MAX_BACKLOG_SECONDS, Block
 from rtsep.signal.framing import RATE
 
 _BEHIND_SECONDS = 0.3 * MAX_BACKLOG_SECONDS  # more than a pipe's bursts

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import zmq
 
-from rtsep.messages import Fields
+from rtsep.app.messages import Fields
 from rtsep_clients import wire
 from rtsep_daemons.admission import admitting
 from rtsep_daemons.endpoint import bound

@@ -12,8 +12,8 @@ from multiprocessing.connection import Connection, Pipe
 
 from rtsep.errors import InputError
 from rtsep.events import Audio, Transcript
-from rtsep.recognition.settings import TextSettings
 from rtsep.signal.framing import RATE
+from rtsep.text.settings import TextSettings
 from rtsep_daemons.ledger import Ledger
 
 MAX_BACKLOG_SECONDS = 15

@@ -5,10 +5,10 @@ import time
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from rtsep.app.messages import audio_fields, event_fields
+from rtsep.audio.capture import Block
 from rtsep.errors import InputError
 from rtsep.events import Audio, Event, Transcript
-from rtsep.messages import audio_fields, event_fields
-from rtsep.signal.capture import Block
 from rtsep.signal.framing import RATE, WINDOW
 from rtsep_clients.wire import STOPPED
 from rtsep_daemons.pace import Pace
@@ -21,7 +21,7 @@ from rtsep_daemons.timeline import Timeline
 from rtsep_daemons.voice_watch import VoiceWatch
 
 if TYPE_CHECKING:
-    from rtsep.engine import Engine
+    from rtsep.engine.engine import Engine
 
 _POLL_SECONDS = 0.01
 

@@ -6,8 +6,8 @@ import sys
 from argparse import Namespace
 from contextlib import ExitStack, closing, suppress
 
-from rtsep.cli.engine_options import build_engine
-from rtsep.cli.text_options import text_settings
+from rtsep.app.building import build_engine
+from rtsep.app.options import text_settings
 from rtsep.errors import InputError
 from rtsep_clients import wire
 from rtsep_daemons import systemd

@@ -9,37 +9,13 @@ from typing import Any
 
 import platformdirs
 
+from rtsep.app.options import OPTIONS
 from rtsep.errors import InputError
-from rtsep.textfile import read_text
+from rtsep.files.textfile import read_text
 
 VERSION = 1
 MAX_BYTES = 1_000_000
-# Each key is the flag of the same name.
-KEYS: Mapping[str, type] = {
-    "adapt": bool,
-    "allow": Path,
-    "bind": str,
-    "channel": int,
-    "device": str,
-    "dynamics": str,
-    "endpoint-ms": int,
-    "grammar": Path,
-    "hot-words": Path,
-    "key": Path,
-    "lag": int,
-    "likelihood": str,
-    "lm": Path,
-    "lm-weight": float,
-    "low-latency": bool,
-    "max-utterance": float,
-    "model": str,
-    "no-text": bool,
-    "partial-ms": int,
-    "plain": bool,
-    "talkers": list,
-    "voices": Path,
-    "word-bonus": float,
-}
+KEYS: Mapping[str, type] = {option.key: option.kind for option in OPTIONS}
 _EXPECTED: Mapping[type, tuple[tuple[type, ...], str]] = {
     bool: ((bool,), "true or false"),
     int: ((int,), "a whole number"),

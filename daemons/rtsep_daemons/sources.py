@@ -11,14 +11,14 @@ from typing import Protocol
 
 import numpy as np
 
+from rtsep.app.messages import FULL_SCALE
 from rtsep.arrays import Floats
+from rtsep.audio.audiofile import read_blocks
+from rtsep.audio.capture import FIRST_BLOCK_SAMPLES, NS_PER_SAMPLE, Block, Ring
+from rtsep.audio.devices import find_device, rescan
+from rtsep.audio.microphone import STALL_SECONDS, Microphone
 from rtsep.errors import InputError
-from rtsep.messages import FULL_SCALE
-from rtsep.signal.audiofile import read_blocks
-from rtsep.signal.capture import FIRST_BLOCK_SAMPLES, NS_PER_SAMPLE, Block, Ring
-from rtsep.signal.devices import find_device, rescan
 from rtsep.signal.framing import HOP, RATE
-from rtsep.signal.microphone import STALL_SECONDS, Microphone
 from rtsep_clients.wire import SAMPLE_BYTES
 
 STDIN = Path("-")

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from rtsep.arrays import Floats
-from rtsep.signal.health import input_fault
+from rtsep.audio.health import input_fault
 from rtsep_clients import wire
 from rtsep_daemons.publisher import Publisher
 from rtsep_daemons.recogniser import Recogniser

@@ -2,7 +2,7 @@
 
 from collections import deque
 
-from rtsep.signal.capture import NS_PER_SAMPLE, Block
+from rtsep.audio.capture import NS_PER_SAMPLE, Block
 
 # Enough of the shortest blocks to span the longest lag.
 _REMEMBERED_BLOCKS = 512

@@ -26,7 +26,7 @@ def main() -> None:
 
 def _serve(daemon: Connection) -> None:
     """The first answer is why the model cannot be loaded, or "" once it is."""
-    from rtsep.recognition.loading import build_transcriber
+    from rtsep.text.loading import build_transcriber
 
     try:
         transcriber = build_transcriber(daemon.recv())

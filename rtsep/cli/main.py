@@ -4,7 +4,7 @@ import importlib
 import pkgutil
 from collections.abc import Sequence
 
-from rtsep.cli import commands
+from rtsep import cli
 from rtsep.errors import InputError
 from rtsep_clients.command import Parser, run
 
@@ -12,8 +12,8 @@ from rtsep_clients.command import Parser, run
 def build_parser() -> Parser:
     parser = Parser(prog="rtsep", description=__doc__, example="rtsep demo")
     subparsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for _, name, _ in pkgutil.iter_modules(commands.__path__):
-        module = importlib.import_module(f"{commands.__name__}.{name}")
+    for name in (name for _, name, _ in pkgutil.iter_modules(cli.__path__) if name != "main"):
+        module = importlib.import_module(f"{cli.__name__}.{name}")
         description = module.__doc__ or ""
         summary = description.splitlines()[0]
         subparser = subparsers.add_parser(name, help=summary, description=description, example=module.EXAMPLE)

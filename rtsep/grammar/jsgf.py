@@ -13,7 +13,7 @@ from typing import Any
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
 
 from rtsep.errors import InputError
-from rtsep.textfile import read_text
+from rtsep.files.textfile import read_text
 
 MAX_FILE_BYTES = 1_000_000
 MAX_WORDS = 5_000  # counted with every rule written out wherever it is used

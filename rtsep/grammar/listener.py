@@ -1,6 +1,7 @@
 """All that the engine asks of a grammar, whichever dynamics it separates with."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,15 +15,17 @@ from rtsep.grammar.recogniser import Recogniser
 from rtsep.grammar.witness import Witness
 from rtsep.separation.search import Dynamics
 from rtsep.separation.separator import Decision
-from rtsep.settings import Settings
 from rtsep.signal.room import Frame
 from rtsep.voices.voice import Voice
+
+if TYPE_CHECKING:
+    from rtsep.engine.settings import Settings
 
 
 class GrammarListener:
     """With grammar dynamics the words come from the joint search; otherwise from the recogniser, after separation."""
 
-    def __init__(self, settings: Settings, voices: Sequence[Voice]) -> None:
+    def __init__(self, settings: "Settings", voices: Sequence[Voice]) -> None:
         assert settings.grammar is not None
         grammar, taught = read_grammar(settings.grammar), require_taught(voices)
         jointly = settings.dynamics == "grammar"

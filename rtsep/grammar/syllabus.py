@@ -6,9 +6,9 @@ from pathlib import Path
 from unicodedata import normalize
 
 from rtsep.errors import InputError
+from rtsep.files.textfile import read_text
 from rtsep.grammar.jsgf import WordGraph, sentence_graph, split_words
 from rtsep.grammar.lexicon import Lexicon, look_up, read_grammar
-from rtsep.textfile import read_text
 
 MAX_SENTENCE_WORDS = 200
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from rtsep.errors import InputError
-from rtsep.textfile import read_text
+from rtsep.files.textfile import read_text
 
 # Aligning two texts takes time that grows with the product of their lengths. This is a day of speech.
 MAX_TEXT_BYTES = 1_000_000

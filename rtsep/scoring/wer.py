@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import jiwer
 
 from rtsep.errors import InputError
-from rtsep.recognition.spelling import plain_words
+from rtsep.text.spelling import plain_words
 
 
 def word_errors(references: Sequence[str], hypotheses: Sequence[str]) -> jiwer.WordOutput:

@@ -6,9 +6,9 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from rtsep.arrays import Floats
+from rtsep.kernels.simd import aligned_zeros, whole_vectors
 from rtsep.separation.quantisation import Quantised, quantise
 from rtsep.separation.sketch import Sketch, sketched
-from rtsep.simd import aligned_zeros, whole_vectors
 from rtsep.voices.voice import Band
 
 _ABSENT_MEAN = -30.0

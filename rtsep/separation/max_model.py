@@ -14,7 +14,7 @@ from numba import float32, njit, types
 
 from rtsep.arrays import Floats, Indices
 from rtsep.kernels import FAST, LIST, LISTS, PART, ROW, STACK, TABLE
-from rtsep.simd import (
+from rtsep.kernels.simd import (
     LANES,
     Vector,
     aligned_zeros,

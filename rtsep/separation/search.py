@@ -13,7 +13,7 @@ from numba import float32, int32, njit, types, void
 
 from rtsep.arrays import Floats, Indices
 from rtsep.kernels import FAST, LIST, LISTS, PART, ROW, STACK, TABLE
-from rtsep.simd import LANES, aligned_zeros, at_least, exp, greatest, load, log, maximum, spread, store, total
+from rtsep.kernels.simd import LANES, aligned_zeros, at_least, exp, greatest, load, log, maximum, spread, store, total
 
 SURVIVORS = 256
 CANDIDATES = 2 * LANES

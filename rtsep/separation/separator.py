@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numba import float32, njit, types
@@ -16,9 +16,11 @@ from rtsep.separation.hints import Hints
 from rtsep.separation.hmm import Hmm
 from rtsep.separation.likelihood import MaxFrame
 from rtsep.separation.search import Dynamics, Memoryless, Viterbi
-from rtsep.settings import Settings
 from rtsep.signal.room import Frame
 from rtsep.voices.voice import BAND_WIDTHS, Voice
+
+if TYPE_CHECKING:
+    from rtsep.engine.settings import Settings
 
 Layer = Callable[[tuple[Voice, Voice], Dynamics], Dynamics]
 _TRUST = 0.49  # in a signature's vote: short of certainty, so that a gain can always learn
@@ -67,7 +69,7 @@ def _fused(
 class Separator:
     """Takes a frame and decides the one `lag_hops` before it; until there is one, the first."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: "Settings") -> None:
         self._settings = settings
         widths = BAND_WIDTHS if settings.refined else BAND_WIDTHS[:1]
         self._bands = [BandSeparator(_likelihood(settings.likelihood), settings.lag_hops) for _ in widths]

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from rtsep.arrays import Floats, Indices
 from rtsep.kernels import FAST, LISTS, PART, ROW, STACK, TABLE
-from rtsep.simd import LANES, at_least, load, log, maximum, minimum, spread, store, whole_vectors
+from rtsep.kernels.simd import LANES, at_least, load, log, maximum, minimum, spread, store, whole_vectors
 
 Sketch = NDArray[np.uint8]  # (blocks of states, padded F, mean or 1 / σ, LANES)
 

@@ -1,1 +1,1 @@
-"""Sound in and out: files, microphones and the short-time Fourier transform."""
+"""Framing, noise, level and speech detection: arrays only."""

@@ -8,10 +8,10 @@ from numba import complex64, float32, njit, void
 
 from rtsep.arrays import Complexes, Floats
 from rtsep.kernels import FAST, ROW
+from rtsep.kernels.simd import LANES, load, log, minimum, store
 from rtsep.signal.framing import BINS, HANN, LEAD_HOPS, POWER_FLOOR, Windows
 from rtsep.signal.level import FLOOR_NATS, SPEECH_OVER_LEVEL, Level
 from rtsep.signal.noise import NoiseFloor
-from rtsep.simd import LANES, load, log, minimum, store
 
 # Speech that never pauses lifts the measured floor, above all at first. The models get it lowered, and capped.
 _DOUBT_NATS, _COLD_DOUBT_NATS, _COLD_HOPS = 2.0, 6.0, 150

@@ -9,9 +9,9 @@ from numba import float32, int64, njit, void
 
 from rtsep.arrays import Floats, Indices
 from rtsep.kernels import FAST, LIST, ROW, STACK, TABLE
+from rtsep.kernels.simd import LANES, aligned_zeros, exp, greatest, load, log, maximum, spread, store, total
 from rtsep.signal.framing import BINS
 from rtsep.signal.level import DB_PER_NAT
-from rtsep.simd import LANES, aligned_zeros, exp, greatest, load, log, maximum, spread, store, total
 from rtsep.voices import signature
 from rtsep.voices.voice import SIGNATURE_FEATURES, Signature, Voice
 

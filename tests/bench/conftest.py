@@ -1,9 +1,9 @@
 import pytest
 import soundfile
 
-from bench import corpus
 from rtsep.signal.framing import RATE
 from tests.synthetic import speech
+from training.data import corpus
 
 READERS = {"1": ("M", "low"), "2": ("M", "mid"), "3": ("F", "high")}
 

@@ -1,8 +1,8 @@
 import pytest
 import soundfile
 
-from bench.corpus import arctic, librispeech
 from rtsep.errors import InputError
+from training.data.corpus import arctic, librispeech
 
 
 def test_a_reader_enrols_from_their_first_recordings_and_is_scored_on_the_rest(readers, small_librispeech):

@@ -5,7 +5,9 @@ import numpy as np
 import pytest
 import soundfile
 
-from bench import meetings, modes, quality, scenes, tradeoff
+from bench import scenes
+from bench.quality import meetings, modes, tradeoff
+from bench.quality import separation as quality
 from rtsep.signal.framing import RATE
 from tests.synthetic import speech
 

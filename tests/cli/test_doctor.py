@@ -5,7 +5,7 @@ import pytest
 import soundfile
 
 from rtsep import InputError
-from rtsep.cli import checks
+from rtsep.app import checks
 from rtsep.signal.framing import RATE
 from tests.clients.harness import installed
 from tests.synthetic import speech

@@ -12,8 +12,8 @@ import pytest
 import soundfile
 
 from rtsep import VoiceFolder
-from rtsep.cli.passage import PASSAGE
-from rtsep.cli.reading_aloud import meter
+from rtsep.app.enrolment.passage import PASSAGE
+from rtsep.app.enrolment.reading_aloud import meter
 from tests.cli.calling import contents, refusal, succeed, wav
 from tests.synthetic import speech
 from tests.virtual_microphone import VirtualMicrophone

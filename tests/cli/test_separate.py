@@ -10,10 +10,10 @@ from matplotlib import colormaps
 from matplotlib.image import imread
 
 from rtsep import Engine
-from rtsep.cli.passage import PASSAGE
-from rtsep.cli.separation_job import Job
-from rtsep.demo.script import SCRIPT, perform
-from rtsep.demo.synthesis import speak
+from rtsep.app.demo.script import SCRIPT, perform
+from rtsep.app.demo.synthesis import speak
+from rtsep.app.enrolment.passage import PASSAGE
+from rtsep.app.recordings.separation_job import Job
 from rtsep.events import Audio
 from rtsep.scoring.sisdr import si_sdr
 from rtsep.scoring.wer import wer_percent

@@ -5,9 +5,9 @@ import os
 import soundfile
 
 from rtsep import enroll, save_voice
-from rtsep.cli.passage import PASSAGE
-from rtsep.demo.script import SCRIPT, perform
-from rtsep.demo.synthesis import speak
+from rtsep.app.demo.script import SCRIPT, perform
+from rtsep.app.demo.synthesis import speak
+from rtsep.app.enrolment.passage import PASSAGE
 from tests.clients.harness import installed
 
 

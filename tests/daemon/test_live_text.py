@@ -11,11 +11,11 @@ import soundfile
 from scipy.signal import correlate
 
 from rtsep import enroll, save_voice
-from rtsep.cli.passage import PASSAGE
-from rtsep.demo.script import SCRIPT, perform
-from rtsep.demo.synthesis import speak
-from rtsep.recognition.spelling import plain_words
+from rtsep.app.demo.script import SCRIPT, perform
+from rtsep.app.demo.synthesis import speak
+from rtsep.app.enrolment.passage import PASSAGE
 from rtsep.signal.framing import RATE
+from rtsep.text.spelling import plain_words
 from tests.clients.harness import wait_until
 from tests.daemon.running import COMMAND, children, is_alive
 

@@ -1,6 +1,6 @@
 import numpy as np
 
-from rtsep.signal.capture import Block
+from rtsep.audio.capture import Block
 from rtsep.signal.framing import HOP
 from rtsep_daemons.pace import Pace
 

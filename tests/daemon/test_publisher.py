@@ -6,7 +6,7 @@ import pytest
 import zmq
 
 from rtsep import Audio, InputError
-from rtsep.messages import audio_fields
+from rtsep.app.messages import audio_fields
 from rtsep_clients import Subscriber, wire
 from rtsep_daemons.publisher import publishing
 from tests.clients.harness import PATIENCE_SECONDS, wait_until

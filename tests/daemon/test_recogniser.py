@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 from rtsep import Audio
-from rtsep.demo.script import perform
-from rtsep.recognition.loading import prepare
-from rtsep.recognition.settings import TextSettings
-from rtsep.recognition.spelling import plain_words
+from rtsep.app.demo.script import perform
 from rtsep.signal.framing import HOP, RATE
+from rtsep.text.loading import prepare
+from rtsep.text.settings import TextSettings
+from rtsep.text.spelling import plain_words
 from rtsep_daemons.recogniser import HUNG_SECONDS, MAX_BACKLOG_SECONDS, Recogniser
 from tests.clients.harness import wait_until
 

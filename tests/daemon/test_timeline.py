@@ -1,6 +1,6 @@
 import numpy as np
 
-from rtsep.signal.capture import Block
+from rtsep.audio.capture import Block
 from rtsep_daemons.timeline import Timeline
 
 

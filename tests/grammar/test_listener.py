@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from rtsep.engine import Engine
+from rtsep.engine.engine import Engine
+from rtsep.engine.settings import Settings
 from rtsep.errors import InputError
 from rtsep.events import Audio, Transcript
 from rtsep.scoring.sisdr import si_sdr
-from rtsep.settings import Settings
 from rtsep.signal.framing import RATE
 from tests.grammar.speaking import free_talk, mix, say, say_timed
 

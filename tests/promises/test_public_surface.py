@@ -7,7 +7,7 @@ from pathlib import Path
 
 import rtsep
 import rtsep_clients
-from rtsep.cli.commands.completion import parsers
+from rtsep.cli.completion import parsers
 from rtsep_clients import wire
 
 

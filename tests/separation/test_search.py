@@ -3,8 +3,8 @@ import itertools
 import numpy as np
 import pytest
 
+from rtsep.kernels.simd import LANES
 from rtsep.separation.search import Memoryless, Viterbi, best_pairs
-from rtsep.simd import LANES
 
 SIZES = (3, 3)
 FRAMES = 4

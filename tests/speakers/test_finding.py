@@ -3,11 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from bench.corpus import librispeech
 from rtsep import Audio, Engine, Speakers, enroll
 from rtsep.signal.framing import HOP, RATE
 from tests.listening import gain_db, heard, level_db, streams
 from tests.synthetic import speech
+from training.data.corpus import librispeech
 
 
 def leaders(events, count, before=np.inf):

@@ -1,0 +1,1 @@
+"""Staying on through faults and long runs."""

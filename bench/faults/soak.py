@@ -1,0 +1,117 @@
+"""Long runs: hours of sound through the engine as fast as it goes, then minutes live with text and many subscribers.
+
+Memory may grow by 5 MB after warm-up, the last minute's p99 delay may be 10% over the first's, and the last separation
+may be 0.2 dB worse than the first. Exits 1 otherwise.
+"""
+
+import signal
+import sys
+import time
+from argparse import Namespace
+from collections.abc import Sequence
+from contextlib import ExitStack
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from bench.live import TALKERS, Stage, set_stage, talk
+from rtsep.app.demo.script import perform
+from rtsep.engine.engine import Engine
+from rtsep.errors import InputError
+from rtsep.events import Audio
+from rtsep.scoring.sisdr import si_sdr
+from rtsep.signal.framing import HOP, RATE
+from rtsep.voices.store import VoiceFolder
+from rtsep_clients import Subscriber
+from rtsep_clients.command import Parser, run
+from tests.daemon.running import Daemon, children, delay_ms, memory_megabytes
+
+MOST_GROWTH_MB, MOST_SLOWING, MOST_LOSS_DB = 5, 1.1, 0.2
+_WARM_UP_ROUNDS = 3
+_NOISE_RMS = 1e-4
+_HELD = "RssAnon"  # the system takes back idle pages of files, which would hide a leak
+
+
+def row(measure: str, first: float, last: float, well: bool) -> bool:
+    print(f"| {measure} | {first:.1f} | {last:.1f} |", "|" if well else "MISSED |", flush=True)
+    return well
+
+
+def through_the_engine(stage: Stage, hours: float, talk_percent: int) -> bool:
+    """The demo's conversation, over and over, with a quiet room between for the rest of the time."""
+    parts = {name: part[: len(part) // HOP * HOP] for name, part in perform().items()}
+    mixture, engine = np.sum(list(parts.values()), axis=0), Engine(VoiceFolder(stage.folder), TALKERS)
+    period = len(mixture) // HOP * 100 // talk_percent * HOP
+    sound = np.random.default_rng(0).normal(0, _NOISE_RMS, period).astype(np.float32)
+    sound[: len(mixture)] += mixture
+    rounds = max(round(hours * 3600 * RATE / period), _WARM_UP_ROUNDS + 2)
+    readings = []
+    for number in range(rounds):
+        heard = {name: np.zeros_like(sound) for name in parts}
+        for start in range(0, period, RATE):
+            for hop in (event for event in engine.push(sound[start : start + RATE]) if isinstance(event, Audio)):
+                heard[hop.talker][hop.start_sample % period :][:HOP] = hop.samples
+        quality_db = np.mean([si_sdr(heard[name][: len(part)], part) for name, part in parts.items()])
+        if number in (_WARM_UP_ROUNDS, rounds - 1):
+            readings.append((memory_megabytes(["self"], _HELD), float(quality_db)))
+    (first_mb, first_db), (last_mb, last_db) = readings
+    name = f"engine, {hours:g} h, {talk_percent}% talk"
+    return row(f"{name}: memory (MB)", first_mb, last_mb, last_mb - first_mb <= MOST_GROWTH_MB) & row(
+        f"{name}: SI-SDR (dB)", first_db, last_db, first_db - last_db <= MOST_LOSS_DB
+    )
+
+
+def _minute(stage: Stage, daemon: Daemon, crowd: Sequence[Subscriber]) -> tuple[float, float]:
+    """The p99 delay in ms, and the daemon's memory at the end."""
+    daemon.messages.clear()
+    end, turn = time.monotonic() + 60, 0
+    with stage.playing(talk(65)):
+        while time.monotonic() < end:
+            daemon.until("")
+            while crowd[turn % len(crowd)].receive(0):  # one at a time, so that the timed subscriber never waits long
+                pass
+            turn += 1
+    delays_ms = [delay_ms(hop) for hop in daemon.on("audio/")]
+    pids = [daemon.process.pid, *children(daemon.process.pid)]
+    return float(np.percentile(delays_ms, 99)), memory_megabytes(pids, _HELD)
+
+
+def live(stage: Stage, minutes: int, subscribers: int) -> bool:
+    """A tenth of the crowd takes the audio too."""
+    with stage.daemon() as daemon, ExitStack() as stack:
+        topics = [("text/", "speakers/") if number % 10 else () for number in range(subscribers)]
+        crowd = [stack.enter_context(Subscriber(*wanted, endpoint=daemon.endpoint)) for wanted in topics]
+        daemon.until_state("running")
+        (first_ms, first_mb), *_, (last_ms, last_mb) = (_minute(stage, daemon, crowd) for _ in range(minutes))
+        daemon.finish(signal.SIGINT)
+    name = f"live, {minutes} min, {subscribers} subscribers"
+    return row(f"{name}: memory (MB)", first_mb, last_mb, last_mb - first_mb <= MOST_GROWTH_MB) & row(
+        f"{name}: p99 (ms)", first_ms, last_ms, last_ms <= MOST_SLOWING * first_ms
+    )
+
+
+def report(options: Namespace) -> int:
+    if options.minutes == 1 or options.minutes < 0 or options.subscribers < 1:
+        raise InputError("a live run needs at least two minutes and one subscriber")
+    with set_stage() as stage, threadpool_limits(1):
+        print("| measure | at the start | at the end | |\n| --- | ---: | ---: | --- |")
+        engine_well = not options.hours or through_the_engine(stage, options.hours, options.talk_percent)
+        live_well = not options.minutes or live(stage, options.minutes, options.subscribers)
+    return int(not (engine_well and live_well))
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = Parser(
+        prog="python -m bench.faults.soak", description=__doc__, example="python -m bench.faults.soak --hours 1"
+    )
+    add = parser.add_argument
+    add("--hours", type=float, default=24, help="of sound through the engine; 0 skips it (%(default)s)")
+    add("--talk-percent", type=int, choices=range(1, 101), default=100, metavar="N", help="of those (%(default)s)")
+    add("--minutes", type=int, default=20, help="live; 0 skips it (%(default)s)")
+    add("--subscribers", type=int, default=100, metavar="N", help="(%(default)s)")
+    options = parser.parse_args(arguments)
+    return run(parser.prog, lambda: report(options), InputError)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,1 @@
+"""How well it separates, names and transcribes."""

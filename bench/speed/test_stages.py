@@ -1,0 +1,129 @@
+"""Time for each stage of one hop, on the full band, beside dense NumPy: `pytest bench`. It needs no corpus."""
+
+import itertools
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+from pytest_benchmark.fixture import BenchmarkFixture
+from threadpoolctl import threadpool_limits
+
+from bench.speed import dense
+from rtsep import Engine, Settings, Voice, enroll
+from rtsep.arrays import Floats
+from rtsep.separation.band import kappa
+from rtsep.separation.gains import Gain
+from rtsep.separation.hmm import Hmm
+from rtsep.separation.likelihood import MaxFrame
+from rtsep.separation.refiner.refiner import Refiner
+from rtsep.separation.search import CANDIDATES, Viterbi, best_pairs
+from rtsep.separation.separator import Separator
+from rtsep.signal.framing import BINS, HOP, Analyser, Synthesiser, spectrogram
+from rtsep.signal.room import Frame, Room
+from rtsep.speakers.roster import Roster
+from tests.synthetic import speech
+
+LAG_HOPS = Settings().lag_hops
+KAPPA = np.float32(kappa(slice(0, BINS)))
+
+
+class Scene(NamedTuple):
+    voices: dict[str, Voice]
+    hmms: tuple[Hmm, Hmm]
+    hops: Floats
+    frames: list[Frame]
+
+    def scored(self, frame: Frame) -> MaxFrame:
+        hopes = np.zeros((2, len(self.hmms[0].prior)), np.float32)
+        observed = np.stack([frame.log_powers] * 2)
+        return MaxFrame(self.hmms, observed, frame.log_powers - frame.noise, hopes, CANDIDATES)
+
+
+@pytest.fixture(scope="module")
+def scene() -> Iterator[Scene]:
+    voices = {name: enroll(name, [speech(name, 60, seed=1)]) for name in ("low", "high")}
+    mixture, room = speech("low", 3, seed=2) + speech("high", 3, seed=2), Room()
+    a, b = (Hmm.of(voice.bands[0]) for voice in voices.values())
+    with threadpool_limits(1):
+        yield Scene(voices, (a, b), mixture.reshape(-1, HOP), [room.observe(each) for each in spectrogram(mixture)])
+
+
+def test_transforms_and_noise_floor(benchmark: BenchmarkFixture, scene: Scene) -> None:
+    analyser, room, hops = Analyser(), Room(), itertools.cycle(scene.hops)
+    outputs = Synthesiser(), Synthesiser()
+
+    def transform() -> list[Floats]:
+        frames = [room.observe(spectrum) for spectrum in analyser.push(next(hops))]
+        return [output.push(frame.spectrum) for frame in frames for output in outputs]
+
+    assert len(benchmark(transform)) == 2
+
+
+def test_speakers(benchmark: BenchmarkFixture, scene: Scene) -> None:
+    roster, frames = Roster(scene.voices, list(scene.voices), plain=False), itertools.cycle(scene.frames)
+    benchmark(lambda: roster.push(next(frames)))
+    assert sum(roster.posterior().values()) == pytest.approx(1)
+
+
+def test_likelihoods(benchmark: BenchmarkFixture, scene: Scene) -> None:
+    frames = itertools.cycle(scene.frames)
+    assert benchmark(lambda: scene.scored(next(frames))).log_likelihoods.shape == (CANDIDATES, CANDIDATES)
+
+
+def test_likelihoods_dense(benchmark: BenchmarkFixture, scene: Scene) -> None:
+    frame = scene.frames[20]
+    scores, *_ = benchmark(dense.likelihoods, *scene.hmms, frame.log_powers, frame.log_powers - frame.noise)
+    pruned = scene.scored(frame)
+    np.testing.assert_allclose(scores[np.ix_(*pruned.states)], pruned.log_likelihoods, atol=0.3)
+
+
+def test_search(benchmark: BenchmarkFixture, scene: Scene) -> None:
+    a, b = scene.hmms
+    search = Viterbi(np.stack([a.prior, b.prior]), (a.transitions, b.transitions), LAG_HOPS)
+    steps = itertools.cycle([(each.states, each.log_likelihoods * KAPPA) for each in map(scene.scored, scene.frames)])
+    assert benchmark(lambda: search.advance(*next(steps))).weights.sum() == pytest.approx(1, abs=1e-3)
+
+
+def test_search_dense(benchmark: BenchmarkFixture, scene: Scene) -> None:
+    a, b = scene.hmms
+    start = np.outer(a.prior, b.prior)
+    steps = benchmark(lambda: [dense.step(start, *map(dense.moves, (a, b))) for _ in range(LAG_HOPS + 1)])
+    assert steps[0].max() == 1
+
+
+def test_masks(benchmark: BenchmarkFixture, scene: Scene) -> None:
+    scored = [scene.scored(frame) for frame in scene.frames]
+    decided = itertools.cycle([(each, best_pairs(each.log_likelihoods * KAPPA)) for each in scored])
+    assert benchmark(lambda: MaxFrame.explain(*next(decided)))[:, 0].sum(axis=0).max() < 1.001
+
+
+def test_masks_dense(benchmark: BenchmarkFixture, scene: Scene) -> None:
+    frame = scene.frames[20]
+    scores, *ratios = dense.likelihoods(*scene.hmms, frame.log_powers, frame.log_powers - frame.noise)
+    assert benchmark(dense.mask, np.exp((scores - scores.max()) * KAPPA).clip(1e-9), *ratios).max() < 1.001
+
+
+def test_refiner(benchmark: BenchmarkFixture, scene: Scene) -> None:
+    separator, (first, second) = Separator(Settings()), scene.voices.values()
+    separator.seat((first, second), (Gain(), Gain()))
+    decision = [separator.push(frame) for frame in scene.frames[:20]][-1]
+    ahead = [frame.spectrum for frame in scene.frames[20 - LAG_HOPS - 1 : 20]]
+    assert np.isfinite(benchmark(Refiner().push, decision, ahead)).all()
+
+
+def test_whole_hop(benchmark: BenchmarkFixture, scene: Scene) -> None:
+    engine, hops = Engine(scene.voices, list(scene.voices)), itertools.cycle(scene.hops)
+    engine.push(scene.hops.ravel())
+    assert benchmark(lambda: engine.push(next(hops)))
+
+
+def test_whole_hop_dense(benchmark: BenchmarkFixture, scene: Scene) -> None:
+    first, second = scene.voices.values()
+    bands, frames = dense.dense_bands(first, second, LAG_HOPS), itertools.cycle(scene.frames)
+
+    def hop() -> list[Floats]:
+        frame = next(frames)
+        return [band.push(frame.log_powers, frame.noise) for band in bands]
+
+    assert len(benchmark.pedantic(hop, rounds=5, warmup_rounds=LAG_HOPS)) == len(bands)

@@ -1,0 +1,56 @@
+"""Records someone reading the passage, with a level meter."""
+
+import math
+import select
+import sys
+from collections.abc import Iterable
+
+import numpy as np
+
+from rtsep.app.enrolment.passage import PASSAGE
+from rtsep.arrays import Floats
+from rtsep.audio.microphone import Microphone
+from rtsep.signal.framing import RATE
+from rtsep_clients.formats import printable
+
+_METER_SAMPLES = RATE // 10
+_METER_FLOOR_DBFS = -60
+_METER_WIDTH = 30
+_CLIPPING_DBFS = -0.5
+
+
+def record_reading(device: str | None, channel: int | None, seconds: float) -> Floats:
+    """Ends after `seconds`, or when Enter is pressed at a terminal."""
+    with Microphone(device, channel) as microphone:
+        ending = "Press Enter when you are done" if sys.stdin.isatty() else f"It stops after {seconds:g} s"
+        print(f"Recording from {printable(microphone.name)}. Read this, or anything else, in your usual voice.")
+        print("", *PASSAGE, "", f"{ending}; Ctrl-C cancels.", sep="\n", flush=True)
+        return _metered(microphone.blocks(), round(seconds * RATE))
+
+
+def meter(peak: float, elapsed_seconds: float) -> str:
+    dbfs = max(20 * math.log10(peak + 1e-9), _METER_FLOOR_DBFS)
+    bar = "#" * round(_METER_WIDTH * min(1 - dbfs / _METER_FLOOR_DBFS, 1))
+    warning = "too loud" if dbfs > _CLIPPING_DBFS else "silent" if dbfs == _METER_FLOOR_DBFS else ""
+    return f"{elapsed_seconds:4.0f} s [{bar:{_METER_WIDTH}}] {dbfs:3.0f} dB {warning:8}"
+
+
+def _metered(blocks: Iterable[Floats], wanted_samples: int) -> Floats:
+    recording = np.zeros(wanted_samples, np.float32)
+    filled = shown = 0
+    for block in blocks:
+        taken = block[: wanted_samples - filled]
+        recording[filled : filled + len(taken)] = taken
+        filled += len(taken)
+        if filled - shown >= _METER_SAMPLES and sys.stderr.isatty():
+            print(meter(np.abs(recording[shown:filled]).max(), filled / RATE), end="\r", file=sys.stderr, flush=True)
+            shown = filled
+        if filled == wanted_samples or _enter_pressed():
+            break
+    if shown:
+        print(file=sys.stderr)
+    return recording[:filled]
+
+
+def _enter_pressed() -> bool:
+    return sys.stdin.isatty() and bool(select.select([sys.stdin], [], [], 0)[0]) and bool(sys.stdin.readline())

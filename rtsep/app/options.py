@@ -1,0 +1,113 @@
+"""Every option of the engine, the transcripts and the daemon, declared once.
+
+The flags, the settings file's keys, shell completion, `Settings` and `TextSettings` are all read from this table.
+"""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any, TypeVar
+
+from rtsep.engine.settings import DYNAMICS, LIKELIHOODS, Settings
+from rtsep.text.settings import TextSettings
+from rtsep.voices.store import default_directory
+
+MICROPHONE, PUBLISHING, VOICES, SEPARATION, TEXT = "microphone", "publishing", "voices", "separation", "transcripts"
+_AnySettings = TypeVar("_AnySettings", Settings, TextSettings)
+
+
+@dataclass(frozen=True)
+class Option:
+    """The flag `--key`, and `key` in the settings file.
+
+    One that sets a `field` of `Settings` or `TextSettings` has that field's default.
+    """
+
+    group: str
+    key: str
+    kind: type  # bool, int, float, str, Path, or list for names
+    metavar: str
+    purpose: str
+    field: str = ""
+    choices: tuple[str, ...] | None = None
+    fallback: Callable[[], object] = lambda: None
+
+    @property
+    def attribute(self) -> str:
+        return self.key.replace("-", "_")
+
+    @property
+    def default(self) -> object:
+        return getattr(TextSettings if self.group == TEXT else Settings, self.field) if self.field else self.fallback()
+
+
+# fmt: off
+OPTIONS = (
+    Option(MICROPHONE, "device", str, "D", "a number or part of a name from `rtsep devices`"),
+    Option(MICROPHONE, "channel", int, "N", "use this channel alone, counted from 1"),
+
+    Option(PUBLISHING, "bind", str, "ENDPOINT", "ipc://PATH or tcp://ADDRESS:PORT, in place of your private socket"),
+    Option(PUBLISHING, "key", Path, "FILE", "encrypt with this .key_secret file, from `rtsep keygen`"),
+    Option(PUBLISHING, "allow", Path, "DIR", "with --key: admit only subscribers whose .key files are here"),
+
+    Option(VOICES, "voices", Path, "DIR", "where voices are kept", fallback=default_directory),
+
+    Option(SEPARATION, "talkers", list, "A,B", "name only these; 'others' is anyone else", fallback=tuple),
+    Option(SEPARATION, "lag", int, "N", "decision lag in 15 ms hops", "lag_hops"),
+    Option(SEPARATION, "low-latency", bool, "", "25 ms in all, for calls; overrides --lag", "low_latency"),
+    Option(SEPARATION, "grammar", Path, "FILE", "separate and transcribe under this JSGF grammar", "grammar"),
+    Option(SEPARATION, "dynamics", str, "", "what ties frames together (acoustic, or grammar)", "dynamics", DYNAMICS),
+    Option(SEPARATION, "likelihood", str, "", "how two voices add", "likelihood", LIKELIHOODS),
+    Option(SEPARATION, "plain", bool, "", "the paper's model alone: one band and no networks", "plain"),
+    Option(SEPARATION, "adapt", bool, "", "keep learning each voice from solo speech, in memory only", "adapt"),
+
+    Option(TEXT, "no-text", bool, "", "separate only; needs no speech model"),
+    Option(TEXT, "model", str, "ID_OR_DIR", "a wav2vec2 CTC model on the Hugging Face hub or in a directory", "model"),
+    Option(TEXT, "endpoint-ms", int, "MS", "the pause that ends an utterance", "endpoint_ms"),
+    Option(TEXT, "max-utterance", float, "SECONDS", "cut an utterance of this length", "max_utterance_seconds"),
+    Option(TEXT, "partial-ms", int, "MS", "time between partials; 0 gives finals only, much faster", "partial_ms"),
+    Option(TEXT, "lm", Path, "FILE.arpa", "a language model, such as `rtsep lm` makes", "language_model"),
+    Option(TEXT, "lm-weight", float, "WEIGHT", "how much the language model counts; 0 uses none", "lm_weight"),
+    Option(TEXT, "word-bonus", float, "NATS", "added for each word; more gives more and shorter words", "word_bonus"),
+    Option(TEXT, "hot-words", Path, "FILE", "names and terms to favour, written as they should appear", "hot_words"),
+)
+# fmt: on
+
+
+def add_options(parser: ArgumentParser, *groups: str) -> None:
+    for group in groups:
+        add = parser.add_argument_group(group).add_argument
+        for option in OPTIONS:
+            if option.group == group:
+                add(f"--{option.key}", **_declaration(option))
+
+
+def engine_settings(given: Namespace) -> Settings:
+    return _filled(Settings, SEPARATION, given)
+
+
+def text_settings(given: Namespace) -> TextSettings | None:
+    """None under `--no-text`."""
+    return None if given.no_text else _filled(TextSettings, TEXT, given)
+
+
+def _filled(kind: type[_AnySettings], group: str, given: Namespace) -> _AnySettings:
+    attributes = {option.field: option.attribute for option in OPTIONS if option.group == group}
+    return kind(**{field.name: getattr(given, attributes[field.name]) for field in fields(kind)})
+
+
+def _declaration(option: Option) -> dict[str, Any]:
+    if option.kind is bool:
+        return {"action": "store_true", "help": option.purpose}
+    return {
+        "type": _names if option.kind is list else option.kind,
+        "default": option.default,
+        "choices": option.choices,
+        "metavar": option.metavar or None,
+        "help": option.purpose + ("" if option.default in (None, ()) else " (default: %(default)s)"),
+    }
+
+
+def _names(text: str) -> tuple[str, ...]:
+    return tuple(name.strip() for name in text.split(",") if name.strip())

@@ -1,0 +1,97 @@
+"""Turns one recording into the files of `rtsep separate`."""
+
+import json
+import math
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tqdm import tqdm
+
+from rtsep.app.messages import event_fields
+from rtsep.app.pipeline import run_to_end
+from rtsep.app.recordings.output import MAX_HOURS, Streams, drafted
+from rtsep.arrays import Floats
+from rtsep.audio.audiofile import duration_seconds, read_blocks
+from rtsep.errors import InputError
+from rtsep.events import Audio, Event, Speakers
+from rtsep.signal.framing import RATE
+from rtsep_clients import formats, wire
+
+if TYPE_CHECKING:
+    from rtsep.engine.engine import Engine
+    from rtsep.text.transcriber import Transcriber
+
+EVENTS = "events.jsonl"
+PLOT = "plot.png"
+
+
+class Job:
+    """Making one refuses what can be refused before the slow models are loaded."""
+
+    def __init__(
+        self, mixture: Path, channel: int | None, out: Path, *, text: bool, plot: bool, progress: bool = True
+    ) -> None:
+        self._mixture, self._channel, self._out = mixture, channel, out
+        self._text, self._plot, self._progress = text, plot, progress
+        self._transcripts = {name: f"transcript.{name}" for name in formats.FORMATS if text}
+        self._length_samples = 0
+        self._stated_seconds = duration_seconds(mixture)
+        self._check_length(self._stated_seconds or 0)
+        if plot and mixture.is_fifo():
+            raise InputError(f"{mixture}: --plot reads the recording twice, so it needs a file and not a pipe")
+        for name in [*self._transcripts.values(), *([PLOT] if plot else [])]:
+            if (out / name).exists() and not (out / EVENTS).exists():
+                raise InputError(f"{out / name} is not from an earlier run; move it or choose another --out")
+
+    def run(self, engine: "Engine", transcriber: "Transcriber | None", named: Iterable[str]) -> list[Path]:
+        """The files written. A talker who is not `named` gets a stream only if they spoke."""
+        with drafted(self._out) as draft:
+            talkers = self._record(draft, run_to_end(engine, self._blocks(), transcriber), named)
+            for kind, name in self._transcripts.items():
+                (draft / name).write_text(formats.render(kind, _messages(draft, "text")), encoding="utf-8")
+            if self._plot:
+                from rtsep.app.recordings.plot import draw  # matplotlib is slow to load
+
+                streams = {talker: read_blocks(draft / f"{talker}.wav") for talker in sorted(talkers)}
+                mixture = read_blocks(self._mixture, self._channel)
+                draw(draft / PLOT, mixture, streams, _messages(draft, "speakers"), self._length_samples)
+            return sorted(self._out / file.name for file in draft.iterdir())
+
+    def _record(self, draft: Path, events: Iterable[Event], named: Iterable[str]) -> set[str]:
+        stamper, kept = wire.Stamper(), set(named)
+        with closing(Streams(draft, self._mixture)) as streams, (draft / EVENTS).open("w", encoding="utf-8") as log:
+            for talker in kept:
+                streams.open(talker)
+            for event in events:
+                if isinstance(event, Audio):
+                    streams.write(event)
+                    if event.active:
+                        kept.add(event.talker)
+                elif self._text or isinstance(event, Speakers):
+                    print(wire.to_json(stamper.stamp(*event_fields(event))), file=log)
+            for talker in kept:
+                streams.finish(talker, self._length_samples)
+        return kept
+
+    def _blocks(self) -> Iterator[Floats]:
+        total_seconds = math.ceil(self._stated_seconds or 0)
+        hidden = None if self._progress else True  # None shows it on a terminal
+        with tqdm(desc="separating", total=total_seconds, unit=" s", leave=False, disable=hidden) as bar:
+            for block in read_blocks(self._mixture, self._channel):
+                self._length_samples += len(block)
+                self._check_length(self._length_samples / RATE)
+                yield block
+                bar.update(self._length_samples // RATE - bar.n)
+        if not self._length_samples:
+            raise InputError(f"{self._mixture}: shorter than one sample at {RATE} Hz")
+
+    def _check_length(self, seconds: float) -> None:
+        if seconds > MAX_HOURS * 3600:
+            raise InputError(f"{self._mixture}: longer than {MAX_HOURS} hours, the most that a WAV stream can hold")
+
+
+def _messages(draft: Path, family: str) -> Iterator[wire.Message]:
+    with (draft / EVENTS).open(encoding="utf-8") as lines:
+        yield from (message for message in map(json.loads, lines) if wire.family(message) == family)

@@ -1,0 +1,1 @@
+"""Files, microphones and resampling: the only sound I/O."""

@@ -1,0 +1,37 @@
+"""Separate and transcribe recordings, as fast as the live engine can go.
+
+Writes NAME.wav for each talker, events.jsonl, and transcript.txt, .srt, .vtt and .rttm. Given several recordings, it
+writes a folder for each.
+"""
+
+import argparse
+from pathlib import Path
+
+from rtsep.app.options import SEPARATION, TEXT, VOICES, add_options
+from rtsep.errors import InputError
+
+EXAMPLE = "rtsep separate interview.flac --talkers ann,bob --out interview"
+_MAX_JOBS = 256
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("mixtures", type=Path, nargs="+", metavar="MIX", help="a WAV, FLAC, Ogg or MP3 file, or a directory of them")
+    add("--out", type=Path, required=True, metavar="DIR", help="where to write")
+    add("--channel", type=int, metavar="N", help="use only this channel, counting from 1 (default: mix them)")
+    add("--jobs", type=int, metavar="N", help="recordings to work on at once (default: one for each core)")
+    add("--plot", action="store_true", help="also draw plot.png: the spectrogram coloured by talker, and the posterior")
+    add_options(parser, VOICES, SEPARATION, TEXT)
+    # Nobody is watching these partials, and at the daemon's pace they would take most of the time.
+    parser.set_defaults(partial_ms=2000)
+
+
+def run(options: argparse.Namespace) -> None:
+    from rtsep.app.recordings.separating import separate_many, separate_one
+    from rtsep_clients.formats import printable
+
+    if options.jobs is not None and not 1 <= options.jobs <= _MAX_JOBS:
+        raise InputError(f"--jobs must be from 1 to {_MAX_JOBS}, not {options.jobs}")
+    first, *more = options.mixtures
+    for path in separate_many(options) if more or first.is_dir() else separate_one(options, first, options.out):
+        print(printable(str(path)), flush=True)

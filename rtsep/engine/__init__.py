@@ -1,0 +1,1 @@
+"""The live engine: samples in, events out, and no I/O."""

@@ -1,0 +1,67 @@
+"""Runs a converted wav2vec2 model: samples → features → log probabilities of tokens."""
+
+import json
+import math
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+from numpy.lib.stride_tricks import sliding_window_view
+
+from rtsep.arrays import Floats
+from rtsep.kernels.cores import usable_cores
+from rtsep.text.alphabet import Alphabet
+
+# The first layers' outputs for this many frames still fit the processor's cache.
+_PIECE_FRAMES = 20
+_MOST_THREADS = 2
+
+
+class AcousticModel:
+    """Frame t starts at sample t × `frame_samples`."""
+
+    def __init__(self, directory: Path) -> None:
+        layout = json.loads((directory / "layout.json").read_text())
+        kernels, strides = layout["kernels"], layout["strides"]
+        self.alphabet = Alphabet(tuple(layout["letters"]), layout["blank"], layout["separator"])
+        self.frame_samples: int = math.prod(strides)
+        self._field_samples = 1 + sum((kernel - 1) * math.prod(strides[:i]) for i, kernel in enumerate(kernels))
+        self._taps, self._stride = kernels[0], strides[0]
+        self._normalises = layout["normalises"]
+        self._front_end = _session(directory / "front_end.onnx")
+        self._encoder = _session(directory / "encoder.onnx")
+
+    def frame_count(self, sample_count: int) -> int:
+        return max(0, (sample_count - self._field_samples) // self.frame_samples + 1)
+
+    def features(self, samples: Floats, first_frame: int = 0) -> Floats:
+        """(N,) → (T, channels) from `first_frame` on, of which there must be one. All N samples set the level."""
+        if self._normalises:
+            # The usual floor of 1e-7 under the variance would make a quiet microphone another input.
+            samples = (samples - samples.mean()) / np.sqrt(samples.var() + np.float32(1e-12))
+        patches = np.ascontiguousarray(sliding_window_view(samples, self._taps)[:: self._stride])
+        mean = patches.mean(axis=0, keepdims=True)
+        centred = patches - mean
+        statistics = {"mean": mean, "covariance": centred.T @ centred / np.float32(len(patches))}
+        piece_samples = (_PIECE_FRAMES - 1) * self.frame_samples + self._field_samples
+        piece_patches = (piece_samples - self._taps) // self._stride + 1
+        pieces = []
+        for frame in range(first_frame, self.frame_count(len(samples)), _PIECE_FRAMES):
+            piece = patches[frame * self.frame_samples // self._stride :][:piece_patches]
+            pieces.append(self._front_end.run(None, {"patches": piece, **statistics})[0])
+        return np.concatenate(pieces)
+
+    def log_probs(self, features: Floats) -> Floats:
+        """(T, channels) → (T, tokens)."""
+        return self._encoder.run(None, {"features": features})[0]
+
+
+def _session(path: Path) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = min(usable_cores(), _MOST_THREADS)
+    # Threads that spin while idle would take the audio path's core.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    # A memory plan is kept for each length of input, and utterances come in every length.
+    options.enable_mem_pattern = False
+    options.log_severity_level = 4  # failures are raised; the log would only repeat them
+    return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])

@@ -1,0 +1,31 @@
+import pytest
+import soundfile
+
+from bench.quality import beam
+from bench.quality.captions import Caption, Spoken, Tally
+
+
+def test_delays_run_to_the_first_caption_that_has_the_word_in_its_place():
+    truth = [Spoken("go", 1.0, 1.2), Spoken("on", 1.3, 1.5), Spoken("go", 4.0, 4.2)]
+    captions = [
+        Caption(1.4, False, [Spoken("no", 1.0, 1.2)]),
+        Caption(1.7, False, truth[:2]),
+        Caption(2.3, True, truth[:2]),
+    ]
+    tally = Tally()
+    tally.add(truth, captions)
+    assert tally.after_end_ms == pytest.approx([500, 200])
+    assert tally.after_start_ms == pytest.approx([700, 400])
+    assert tally.final_ms == pytest.approx([800])
+    assert (tally.said, tally.heard) == (["go on go"], ["go on"])
+
+
+def test_the_language_models_text_has_no_sentence_of_a_scored_reader(tmp_path):
+    (tmp_path / "SPEAKERS.TXT").write_text("1 | M\n2 | F\n")
+    for reader, sentences in {"1": ["SCORED", "SHARED"], "2": ["SHARED", "FREE"]}.items():
+        chapter = tmp_path / reader / "7"
+        chapter.mkdir(parents=True)
+        (chapter / "7.trans.txt").write_text("".join(f"{n} {text}\n" for n, text in enumerate(sentences)))
+        for n in range(2):
+            soundfile.write(chapter / f"{n}.flac", [0.0] * 160, 16000)
+    assert beam.unscored_text(tmp_path, ["1"]) == ["FREE"]

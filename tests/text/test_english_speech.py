@@ -1,0 +1,39 @@
+"""The real model, which is downloaded if it is not in the cache."""
+
+import numpy as np
+import pytest
+
+from rtsep.events import Audio
+from rtsep.scoring.wer import wer_percent
+from rtsep.signal.framing import HOP, RATE
+from rtsep.text.loading import build_transcriber
+from rtsep.text.settings import TextSettings
+from training.data.corpus import librispeech
+
+
+@pytest.fixture(scope="module")
+def transcribe():
+    transcriber = build_transcriber(TextSettings())
+
+    def finals(samples):
+        hops = (Audio("ann", at, samples[at : at + HOP], True) for at in range(0, len(samples), HOP))
+        return [transcript for transcript in transcriber.catch_up(hops) + transcriber.flush() if transcript.final]
+
+    return finals
+
+
+@pytest.mark.parametrize("kind", ["hiss", "hum", "offset"])
+def test_noise_gives_no_words_even_if_called_active(kind, transcribe):
+    noises = {
+        "hiss": np.random.default_rng(0).normal(0, 0.01, 2 * RATE),
+        "hum": 0.1 * np.sin(2 * np.pi * 50 * np.arange(2 * RATE) / RATE),
+        "offset": np.full(2 * RATE, 0.25),
+    }
+    assert not any(final.words for final in transcribe(noises[kind].astype(np.float32)))
+
+
+@pytest.mark.parametrize("gain", [1, 0.003])
+def test_read_speech_is_transcribed_at_any_level(gain, corpus, transcribe):
+    recording = librispeech(corpus / "librispeech", ["1089"])[0].enrolment[0]
+    finals = transcribe(gain * recording.samples())
+    assert wer_percent([recording.text], [" ".join(final.text for final in finals)]) < 15

@@ -1,0 +1,55 @@
+import pytest
+
+from rtsep.errors import InputError
+from rtsep.events import Word
+from rtsep.text.hot_words import read_hot_words
+from rtsep.text.spelling import Writer, plain_words
+from tests.text.spelled import ALPHABET
+
+HOT_WORDS = "# people\nJosé\nNew York\niPhone\nR2-D2 = artoo detoo\n"
+PHRASES = {("jose",): "José", ("new", "york"): "New York", ("iphone",): "iPhone", ("artoo", "detoo"): "R2-D2"}
+
+
+def read(text, directory):
+    path = directory / "hot.txt"
+    path.write_bytes(text.encode())
+    return read_hot_words(path, ALPHABET)
+
+
+def written(text, *, opening=True, english=True):
+    words = [Word(word, 10 * n, 10 * n + 5, 1 / (n + 1)) for n, word in enumerate(text.split())]
+    return Writer(PHRASES, english=english).write(words, opening=opening)
+
+
+def test_plain_words_keep_inner_apostrophes_and_the_marks_of_any_script():
+    assert plain_words("‘Don’t,' she said—CAFE\u0301 हिन्दी!") == ["don't", "she", "said", "café", "हिन्दी"]
+
+
+@pytest.mark.parametrize("variant", [HOT_WORDS, "\ufeff" + HOT_WORDS, HOT_WORDS.replace("\n", " \r\n\r\n")])
+def test_hot_words_are_spelled_in_the_models_letters(variant, tmp_path):
+    assert read(variant, tmp_path) == PHRASES
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"), [("B52", "cannot spell '2'"), ("= x", "expected"), ("a\x1b[0m", "expected")]
+)
+def test_an_unusable_hot_word_is_named_with_its_line(line, cause, tmp_path):
+    with pytest.raises(InputError, match=f"hot.txt:2: .*{cause}"):
+        read(f"fine\n{line}\n", tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("plain", "options", "readable"),
+    [
+        ("now i'm new in new york", {}, "Now I'm new in New York"),
+        ("iphone for jose", {}, "iPhone for José"),
+        ("and so i went", {"opening": False}, "and so I went"),
+        ("vedo i gatti", {"english": False}, "Vedo i gatti"),
+    ],
+)
+def test_words_are_cased_for_reading(plain, options, readable):
+    assert " ".join(word.word for word in written(plain, **options)) == readable
+
+
+def test_words_written_as_one_span_their_times():
+    assert written("artoo detoo") == (Word("R2-D2", 0, 15, 0.5),)

@@ -1,0 +1,1 @@
+"""Corpora, rooms and scenes, for training and for the benchmarks."""
