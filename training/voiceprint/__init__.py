@@ -1,0 +1,1 @@
+"""Trains the voiceprint network."""

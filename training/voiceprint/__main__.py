@@ -1,0 +1,107 @@
+"""Trains the voiceprint network on a crowd of speakers. Run it again with the same --work to go on from there."""
+
+import argparse
+import copy
+import time
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from rtsep.voiceprint.shape import DIMENSIONS
+from training.data import acoustics, crowd
+from training.muon import Muon
+from training.voiceprint import trials
+from training.voiceprint.examples import SPEEDS, STEPS, Batch, Examples
+from training.voiceprint.export import export
+from training.voiceprint.network import Network
+
+_EXAMPLES = 96
+_RATE, _WARM_UP_STEPS = 4e-3, 100
+_SCALE, _MARGIN = 30.0, 0.2
+_GLIMPSE_STEPS = 10
+_REPORT_STEPS = 500
+
+
+def loss(network: Network, centres: Tensor, batch: Batch, margin: float) -> Tensor:
+    """A margin softmax on each speaker's voiceprint, a plain one on a glimpse of it, and the count of voices."""
+    wide, weights, counts = network(batch.powers)
+    middles = torch.multinomial(batch.shares.flatten(0, 1) + 1e-6, 1).view(-1, 2, 1)
+    glimpses = batch.shares * ((torch.arange(STEPS) - middles).abs() < _GLIMPSE_STEPS / 2)
+    masks, speakers = torch.cat([batch.shares, glimpses], dim=1), batch.speakers.repeat(1, 2)
+    heard, pooling = masks.sum(dim=2), masks * weights[:, None]
+    kept = (speakers >= 0) & (heard > 2)
+    pooled = (pooling / (pooling.sum(dim=2, keepdim=True) + 1e-6)) @ wide
+    cosines = (functional.normalize(network.last(pooled[kept])) @ functional.normalize(centres).T).float()
+    # Less is asked of less speech.
+    sureness = (heard[kept] / 50).clamp(max=1)[:, None]
+    cosines = cosines.scatter_add(1, speakers[kept][:, None], -margin * sureness)
+    named = functional.cross_entropy(cosines * _SCALE * (0.6 + 0.4 * sureness), speakers[kept], reduction="none")
+    emphasis = sureness[:, 0].sqrt()
+    return (named * emphasis).sum() / emphasis.sum() + 2 * functional.cross_entropy(
+        counts.flatten(0, 1), batch.counts.flatten()
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("crowd", type=Path, help="a folder for each speaker")
+    parser.add_argument("readers", type=Path, help="LibriSpeech test-clean, for the development score")
+    parser.add_argument("rooms", type=Path, help="a folder of impulse responses for each room")
+    parser.add_argument("noise", type=Path, help="recordings of noise")
+    parser.add_argument("--work", type=Path, default=Path("build/voiceprint"), help="for the checkpoint and weights")
+    parser.add_argument("--steps", type=int, default=12000)
+    parser.add_argument("--bfloat16", action="store_true", help="twice as fast, on a CPU that has it")
+    options = parser.parse_args()
+
+    torch.manual_seed(0)
+    torch.set_flush_denormal(True)
+    speech, measured = list(crowd.speakers(options.crowd).values()), acoustics.measured_rooms(options.rooms)
+    noises = acoustics.noises(options.noise, np.random.default_rng(0))
+    examples, development = Examples(speech, measured, noises), trials.Trials(options.readers, measured, noises)
+    network, centres = Network(), nn.Parameter(0.05 * torch.randn(len(speech) * SPEEDS, DIMENSIONS))
+    del speech
+    average, done = copy.deepcopy(network).eval(), 0
+    inner = {name: p for name, p in network.named_parameters() if p.ndim == 2 and not name.startswith("heads")}
+    muon = Muon(inner.values(), weight_decay=0.1)
+    adam = torch.optim.Adam([centres, *(p for n, p in network.named_parameters() if n not in inner)], fused=True)
+    parts: dict[str, nn.Module | torch.optim.Optimizer] = {"network": network, "average": average, "adam": adam}
+    options.work.mkdir(parents=True, exist_ok=True)
+    if (checkpoint := options.work / "checkpoint.pt").exists():
+        saved = torch.load(checkpoint)
+        for name, part in parts.items():
+            part.load_state_dict(saved[name])
+        centres.data[:], done = saved["centres"], saved["step"]
+
+    started, losses = time.monotonic(), []
+    for step in range(done + 1, options.steps + 1):
+        batch, share = examples.batch(_EXAMPLES, np.random.default_rng(step)), step / options.steps
+        rate = adam.param_groups[0]["lr"] = _RATE * min(step / _WARM_UP_STEPS, 1, max(1.4 * (1 - share), 0.01))
+        with torch.autocast("cpu", torch.bfloat16, enabled=options.bfloat16):
+            error = loss(network, centres, batch, _MARGIN * min(4 * share, 1))
+        error.backward()
+        with torch.autocast("cpu", torch.bfloat16, enabled=options.bfloat16):
+            muon.step(rate)
+        adam.step()
+        network.zero_grad()
+        adam.zero_grad()
+        losses.append(error.item())
+        for mean, own in zip(average.state_dict().values(), network.state_dict().values(), strict=True):
+            if mean.is_floating_point():
+                mean.lerp_(own, max(10 / (step + 10), 0.004))
+        if step % _REPORT_STEPS == 0 or step == options.steps:
+            state = {name: part.state_dict() for name, part in parts.items()}
+            torch.save(state | {"centres": centres.data, "step": step}, options.work / "draft.pt")
+            (options.work / "draft.pt").replace(checkpoint)
+            export(average, options.work / "weights.npz")
+            minutes = (time.monotonic() - started) / 60
+            print(
+                f"step {step}, {minutes:.0f} min: loss {np.mean(losses):.2f}; {development.report(average)}", flush=True
+            )
+            losses.clear()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,22 @@
+"""Writes the trained network as rtsep.voiceprint reads it."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from training.voiceprint.network import Layer, Network
+
+
+@torch.no_grad()
+def export(network: Network, path: Path) -> None:
+    """Each layer in order of use, as a byte for each weight, and a scale and a bias for each output."""
+    blocks: list[Any] = [layer for pair in zip(network.taps, network.mixes, strict=True) for layer in pair]
+    arrays: dict[str, Any] = {}
+    for number, layer in enumerate([network.first, *blocks, network.wide, network.last, network.heads]):
+        weight, bias = layer.folded() if isinstance(layer, Layer) else (layer.weight, layer.bias)
+        scales = weight.abs().amax(dim=1) / 127 + 1e-12
+        arrays[f"{number}/weights"] = (weight / scales[:, None]).round().to(torch.int8).numpy()
+        arrays[f"{number}/scales"], arrays[f"{number}/biases"] = scales.numpy(), bias.detach().numpy()
+    np.savez_compressed(path, allow_pickle=False, **arrays)
