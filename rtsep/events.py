@@ -1,8 +1,16 @@
 """What the engine and the recognisers give out. Sample counts are at 16 kHz from the start of the stream."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from rtsep.arrays import Floats
+
+
+class Correction(NamedTuple):
+    """What went into `talker`'s stream from `start_sample` on has proved to be someone else's."""
+
+    talker: str
+    start_sample: int
 
 
 @dataclass(frozen=True)
@@ -13,6 +21,8 @@ class Audio:
     start_sample: int
     samples: Floats
     active: bool
+    # For the transcriber: these stretches of other streams, up to this hop, were this talker's speech.
+    corrections: tuple[Correction, ...] = field(default=(), repr=False)
 
 
 @dataclass(frozen=True)
