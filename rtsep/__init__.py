@@ -4,6 +4,7 @@ The names in `__all__` are the public interface; the sub-packages may change.
 """
 
 import importlib
+import os
 from typing import TYPE_CHECKING, Any
 
 from rtsep.engine.settings import Settings
@@ -15,6 +16,9 @@ from rtsep.voices.voice import Voice
 if TYPE_CHECKING:
     from rtsep.engine.engine import Engine
     from rtsep.voices.enrolment import enroll
+
+# ONNX Runtime reports to its makers unless this is set before it is imported.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 __all__ = [
     "Audio",
