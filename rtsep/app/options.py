@@ -63,7 +63,8 @@ OPTIONS = (
     Option(SEPARATION, "adapt", bool, "", "keep learning each voice from solo speech, in memory only", "adapt"),
 
     Option(TEXT, "no-text", bool, "", "separate only; needs no speech model"),
-    Option(TEXT, "model", str, "ID_OR_DIR", "a wav2vec2 CTC model on the Hugging Face hub or in a directory", "model"),
+    Option(TEXT, "model", str, "ID_OR_DIR", "a speech model on the Hugging Face hub or in a directory", "model"),
+    Option(TEXT, "language", str, "CODE", "such as en or de; auto finds each talker's", "language"),
     Option(TEXT, "endpoint-ms", int, "MS", "the pause that ends an utterance", "endpoint_ms"),
     Option(TEXT, "max-utterance", float, "SECONDS", "cut an utterance of this length", "max_utterance_seconds"),
     Option(TEXT, "partial-ms", int, "MS", "time between partials; 0 gives finals only, much faster", "partial_ms"),

@@ -13,6 +13,7 @@ class TextSettings:
     """Plain values, so that the process which transcribes can be sent them."""
 
     model: str = ENGLISH_MODEL
+    language: str | None = None
     endpoint_ms: int = 500
     max_utterance_seconds: float = 12.0
     partial_ms: int = 300  # 0 gives finals only
