@@ -11,8 +11,8 @@ from bench.scenes import SPEECH_DBFS
 from rtsep.arrays import Floats
 from rtsep.audio.audiofile import find_audio, read_audio
 from rtsep.errors import InputError
-from rtsep.grammar.syllabus import read_syllabus
 from rtsep.grammar.teaching import teach
+from rtsep.grammar.transcripts import pair_transcripts
 from rtsep.signal.framing import RATE
 from rtsep.voices.enrolment import enroll
 from rtsep.voices.store import load_voice, save_voice, voice_path
@@ -68,8 +68,8 @@ def taught_voice(reader: Reader, cache: Path | None) -> Voice:
         transcripts = Path(folder, "transcripts.txt")
         transcripts.write_text("".join(f"{said.path.stem} {said.text}\n" for said in reader.enrolment))
         grammar = write_grammar(Path(folder, "grid.jsgf"))
-        syllabus = read_syllabus(transcripts, grammar, [said.path for said in reader.enrolment])
-    voice = teach(enroll(reader.name, reader.enrolment_audio()), syllabus, read_audio)
+        transcribed = pair_transcripts(transcripts, grammar, [said.path for said in reader.enrolment])
+    voice = teach(enroll(reader.name, reader.enrolment_audio()), transcribed, read_audio)
     if cache:
         save_voice(voice, cache)
     return voice

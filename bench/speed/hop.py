@@ -19,7 +19,7 @@ from rtsep.arrays import Floats
 from rtsep.engine.engine import Engine
 from rtsep.engine.settings import Settings
 from rtsep.signal.framing import HOP, Analyser
-from rtsep.signal.room import Room
+from rtsep.signal.front_end import FrontEnd
 from rtsep.voices.voice import Voice
 from training.data import corpus
 
@@ -32,10 +32,10 @@ _LEAST_RATIO = {_DENSE: 30, _TASNET: 3}
 
 
 def dense(first: Voice, second: Voice) -> Push:
-    analyser, room, bands = Analyser(), Room(), dense_bands(first, second, Settings().lag_hops)
+    analyser, front_end, bands = Analyser(), FrontEnd(), dense_bands(first, second, Settings().lag_hops)
 
     def push(hop: Floats) -> list[Floats]:
-        frames = [room.observe(spectrum) for spectrum in analyser.push(hop)]
+        frames = [front_end.observe(spectrum) for spectrum in analyser.push(hop)]
         return [band.push(frame.log_powers, frame.noise) for frame in frames for band in bands]
 
     return push

@@ -23,7 +23,7 @@ from rtsep.separation.refiner.shape import PATCHES, WIDTH
 from rtsep.separation.search import CANDIDATES, Viterbi, best_pairs
 from rtsep.separation.sketch import shortlists
 from rtsep.signal.framing import BINS, spectrogram
-from rtsep.signal.room import Room
+from rtsep.signal.front_end import FrontEnd
 from tests.synthetic import speech
 
 _CHAINS, _TURNS = 8, 100_000
@@ -43,12 +43,12 @@ def kernels() -> Iterator[tuple[str, int, Callable[[], object]]]:
     yield "multiply-adds alone", 2 * LANES * _CHAINS * _TURNS, lambda: _multiply_adds(np.float32(0.5))
 
     a, b = (Hmm.of(enroll(name, [speech(name, 60, seed=1)]).bands[0]) for name in ("low", "high"))
-    room = Room()
-    *_, frame = map(room.observe, spectrogram(speech("low", 3, seed=2) + speech("high", 3, seed=2))[:20])
-    observed, hopes = np.stack([frame.log_powers] * 2), np.zeros((2, len(a.prior)), np.float32)
+    front_end = FrontEnd()
+    *_, frame = map(front_end.observe, spectrogram(speech("low", 3, seed=2) + speech("high", 3, seed=2))[:20])
+    observed, log_priors = np.stack([frame.log_powers] * 2), np.zeros((2, len(a.prior)), np.float32)
     noise = max_model.noise_ratios(frame.log_powers - frame.noise, NOISE_SCALE)
-    ranked = observed, a.sketch, b.sketch, noise, hopes, CANDIDATES
-    yield "rank every state", 13 * hopes.size * BINS, lambda: shortlists(*ranked)
+    ranked = observed, a.sketch, b.sketch, noise, log_priors, CANDIDATES
+    yield "rank every state", 13 * log_priors.size * BINS, lambda: shortlists(*ranked)
 
     states = shortlists(*ranked)
     scored = observed, a.table, b.table, states

@@ -20,7 +20,7 @@ from rtsep.separation.refiner.refiner import Refiner
 from rtsep.separation.search import CANDIDATES, Viterbi, best_pairs
 from rtsep.separation.separator import Separator
 from rtsep.signal.framing import BINS, HOP, Analyser, Synthesiser, spectrogram
-from rtsep.signal.room import Frame, Room
+from rtsep.signal.front_end import Frame, FrontEnd
 from rtsep.speakers.roster import Roster
 from tests.synthetic import speech
 
@@ -35,26 +35,28 @@ class Scene(NamedTuple):
     frames: list[Frame]
 
     def scored(self, frame: Frame) -> MaxFrame:
-        hopes = np.zeros((2, len(self.hmms[0].prior)), np.float32)
+        log_priors = np.zeros((2, len(self.hmms[0].prior)), np.float32)
         observed = np.stack([frame.log_powers] * 2)
-        return MaxFrame(self.hmms, observed, frame.log_powers - frame.noise, hopes, CANDIDATES)
+        return MaxFrame(self.hmms, observed, frame.log_powers - frame.noise, log_priors, CANDIDATES)
 
 
 @pytest.fixture(scope="module")
 def scene() -> Iterator[Scene]:
     voices = {name: enroll(name, [speech(name, 60, seed=1)]) for name in ("low", "high")}
-    mixture, room = speech("low", 3, seed=2) + speech("high", 3, seed=2), Room()
+    mixture, front_end = speech("low", 3, seed=2) + speech("high", 3, seed=2), FrontEnd()
     a, b = (Hmm.of(voice.bands[0]) for voice in voices.values())
     with threadpool_limits(1):
-        yield Scene(voices, (a, b), mixture.reshape(-1, HOP), [room.observe(each) for each in spectrogram(mixture)])
+        yield Scene(
+            voices, (a, b), mixture.reshape(-1, HOP), [front_end.observe(each) for each in spectrogram(mixture)]
+        )
 
 
 def test_transforms_and_noise_floor(benchmark: BenchmarkFixture, scene: Scene) -> None:
-    analyser, room, hops = Analyser(), Room(), itertools.cycle(scene.hops)
+    analyser, front_end, hops = Analyser(), FrontEnd(), itertools.cycle(scene.hops)
     outputs = Synthesiser(), Synthesiser()
 
     def transform() -> list[Floats]:
-        frames = [room.observe(spectrum) for spectrum in analyser.push(next(hops))]
+        frames = [front_end.observe(spectrum) for spectrum in analyser.push(next(hops))]
         return [output.push(frame.spectrum) for frame in frames for output in outputs]
 
     assert len(benchmark(transform)) == 2

@@ -16,7 +16,7 @@ from rtsep.events import Event
 from rtsep.separation.refiner.refiner import Refiner
 from rtsep.separation.separator import Decision, Separator
 from rtsep.signal.framing import HOP, Analyser, power
-from rtsep.signal.room import Room
+from rtsep.signal.front_end import FrontEnd
 from rtsep.speakers.roster import Roster
 from rtsep.voices.adaptation import Adaptation
 from rtsep.voices.voice import OTHERS, Voice
@@ -43,7 +43,7 @@ class Engine:
     def __init__(self, voices: Mapping[str, Voice], talkers: Sequence[str] = (), settings: Settings | None = None):
         self._settings = settings = settings or Settings()
         windows = windows_for(settings)
-        self._analyser, self._room = Analyser(windows), Room(windows)
+        self._analyser, self._front_end = Analyser(windows), FrontEnd(windows)
         self._roster = Roster(voices, _checked(talkers, voices), settings.plain)
         self._separator = Separator(settings)
         self._refiner = Refiner() if settings.refined else None
@@ -105,7 +105,7 @@ class Engine:
         return [event for spectrum in self._analyser.push(block) for event in self._step(spectrum)]
 
     def _step(self, spectrum: Complexes) -> Iterator[Event]:
-        frame = self._room.observe(spectrum)
+        frame = self._front_end.observe(spectrum)
         start_sample, self._next_start = self._next_start, self._next_start + HOP
         self._quiet, decision = frame.quiet, None
         if not frame.quiet:

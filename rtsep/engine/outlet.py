@@ -9,8 +9,8 @@ from rtsep.arrays import Complexes, Floats
 from rtsep.events import Audio, Event, Speakers
 from rtsep.separation.streams import Streams
 from rtsep.signal.framing import HOP, Windows
+from rtsep.signal.front_end import Frame
 from rtsep.signal.level import DB_PER_NAT, FULL_SCALE_NATS
-from rtsep.signal.room import Frame
 from rtsep.speakers.roster import Roster
 from rtsep.voices.voice import OTHERS
 

@@ -11,7 +11,7 @@ from rtsep.grammar.cepstra import FEATURE_WEIGHT, LEAST_VARIANCE
 from rtsep.grammar.gaussians import Gaussians, mean_and_variance, moments
 from rtsep.grammar.jsgf import WordGraph
 from rtsep.grammar.lexicon import Grammar, Lexicon
-from rtsep.grammar.network import IDLE, QUIET, Network, build_network
+from rtsep.grammar.network import IDLE, QUIET, StateNetwork, build_network
 from rtsep.grammar.units import MANNER, PAUSE, PHONE, WORD, Units
 from rtsep.kernels import LIST
 
@@ -46,7 +46,7 @@ def _viterbi(
     return path, score
 
 
-def best_path(network: Network, scores: Floats) -> tuple[Indices, float]:
+def best_path(network: StateNetwork, scores: Floats) -> tuple[Indices, float]:
     """The (T,) states of the best whole sentence for (T, V) scores, and its score: -inf if none fits."""
     return _viterbi(np.ascontiguousarray(scores), network.first_arcs, network.targets, network.costs, IDLE, QUIET)
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from rtsep.arrays import Floats
 from rtsep.events import Transcript, Word
-from rtsep.grammar.network import FREE, NO_WORD, QUIET, QUIET_HOPS, Network, lone_state
+from rtsep.grammar.network import FREE, NO_WORD, QUIET, QUIET_HOPS, StateNetwork, lone_state
 from rtsep.grammar.search import JointSearch, Scorer, Settled
 from rtsep.signal.framing import HOP
 
@@ -37,7 +37,7 @@ class Decoder:
         self._unsettled: deque[tuple[int, tuple[_Reader, ...], Sequence[Floats]]] = deque()
         self._level_nats, self._recent_nats = -math.inf, 0.0
 
-    def seat(self, side: int, talker: str, network: Network) -> None:
+    def seat(self, side: int, talker: str, network: StateNetwork) -> None:
         """The other side's sentence goes on undisturbed."""
         self.search.restart(side, network)
         self._readers[side] = _Reader(talker, network, side, self._utterances)
@@ -85,7 +85,7 @@ class Decoder:
 
 
 class _Reader:
-    def __init__(self, talker: str, network: Network, side: int, utterances: Iterator[int]) -> None:
+    def __init__(self, talker: str, network: StateNetwork, side: int, utterances: Iterator[int]) -> None:
         self.talker, self.network, self._side, self._utterances = talker, network, side, utterances
         self._state = FREE
         self._words: list[Word] = []

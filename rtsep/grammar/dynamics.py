@@ -20,7 +20,7 @@ from rtsep.grammar.decoder import Decoder, Heard
 from rtsep.grammar.labelling import Labeller, SpeakerModels
 from rtsep.grammar.lessons import is_taught, lessons_of
 from rtsep.grammar.lexicon import Grammar
-from rtsep.grammar.network import Network, grammar_units, lone_state
+from rtsep.grammar.network import StateNetwork, grammar_units, lone_state
 from rtsep.grammar.units import PAUSE
 from rtsep.separation.hmm import Hmm
 from rtsep.separation.search import Dynamics, Pairs, best_of_each
@@ -41,7 +41,7 @@ _CLAIM_NATS = 3.0
 class _Talker:
     voice: Voice
     prior: Floats  # (D + 1,)
-    network: Network
+    network: StateNetwork
     emissions: Floats  # (U + 1, D + 1): B, with a last row for free speech
     labeller: Labeller | None
     free_speech: Floats  # (D + 1,)
@@ -73,7 +73,7 @@ class GrammarLayer:
 
     def observe(self, observed: Floats, margins: Sequence[float], level_nats: float, start_sample: int) -> None:
         """Comes before each frame's `advance`. `observed` (2, BINS) is the log spectrum less each talker's gain,
-        and `margins` are the witness's."""
+        and `margins` are the verifier's."""
         labellers = [self._talkers[side].labeller for side in (0, 1)]
         odds = {side: labeller.push(np.exp(observed[side])) for side, labeller in enumerate(labellers) if labeller}
         # An untaught talker has no models, and borrows the other's odds for free speech.

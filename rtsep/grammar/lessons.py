@@ -15,7 +15,7 @@ from rtsep.arrays import Floats
 from rtsep.errors import InputError
 from rtsep.grammar.cepstra import FEATURES
 from rtsep.grammar.lexicon import Grammar, phone_classes
-from rtsep.grammar.network import Network, build_network
+from rtsep.grammar.network import StateNetwork, build_network
 from rtsep.grammar.units import PAUSE, WORD, Units
 from rtsep.voices.voice import Voice
 
@@ -45,7 +45,7 @@ class Lessons:
     def averages(self, wanted: Units, sums: Floats) -> Floats:
         return wanted.averages(self.units, self.frames, sums)
 
-    def network(self, grammar: Grammar, units: Units, *, free_speech: bool = True) -> Network:
+    def network(self, grammar: Grammar, units: Units, *, free_speech: bool = True) -> StateNetwork:
         """The grammar's states, with the durations and the choice of pronunciations that were taught."""
         leaving = self.averages(units, self.visits)[:, 0].clip(0.1, 0.9)
         return build_network(grammar, units, leaving, self.spoken(), free_speech=free_speech)

@@ -11,11 +11,11 @@ from rtsep.grammar.decoder import Heard
 from rtsep.grammar.dynamics import GrammarLayer
 from rtsep.grammar.lessons import require_taught
 from rtsep.grammar.lexicon import read_grammar
-from rtsep.grammar.recogniser import Recogniser
-from rtsep.grammar.witness import Witness
+from rtsep.grammar.recogniser import GrammarRecogniser
+from rtsep.grammar.verifier import CommandVerifier
 from rtsep.separation.search import Dynamics
 from rtsep.separation.separator import Decision
-from rtsep.signal.room import Frame
+from rtsep.signal.front_end import Frame
 from rtsep.voices.voice import Voice
 
 if TYPE_CHECKING:
@@ -29,12 +29,12 @@ class GrammarListener:
         assert settings.grammar is not None
         grammar, taught = read_grammar(settings.grammar), require_taught(voices)
         jointly = settings.dynamics == "grammar"
-        self._source = GrammarLayer(grammar, settings.lag_hops) if jointly else Recogniser(grammar, taught)
-        self._witness = Witness()
+        self._source = GrammarLayer(grammar, settings.lag_hops) if jointly else GrammarRecogniser(grammar, taught)
+        self._verifier = CommandVerifier()
 
     def seat(self, voices: tuple[Voice, Voice], acoustic: Dynamics) -> Dynamics:
         """The dynamics for these talkers' first band."""
-        self._witness.seat(voices)
+        self._verifier.seat(voices)
         if isinstance(self._source, GrammarLayer):
             return self._source.seat(voices, acoustic)
         self._source.meet(voices)
@@ -42,7 +42,7 @@ class GrammarListener:
 
     def observe(self, start_sample: int, frame: Frame, offsets: Floats) -> None:
         """Comes before the separator takes the frame."""
-        margins = self._witness.observe(start_sample, frame, offsets)
+        margins = self._verifier.observe(start_sample, frame, offsets)
         if isinstance(self._source, GrammarLayer):
             self._source.observe(frame.log_powers - offsets, margins, frame.level_nats, start_sample)
 
@@ -59,4 +59,4 @@ class GrammarListener:
         return self._confirmed(self._source.flush())
 
     def _confirmed(self, sentences: list[Heard]) -> list[Transcript]:
-        return [heard.final for heard in sentences if self._witness.confirms(heard)]
+        return [heard.final for heard in sentences if self._verifier.confirms(heard)]

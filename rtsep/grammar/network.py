@@ -28,7 +28,7 @@ _FREE_STAY = -0.7  # a sentence pays about this much for its own transitions
 
 
 @dataclass(frozen=True, eq=False)
-class Network:
+class StateNetwork:
     """V states. Arcs first_arcs[v]:first_arcs[v + 1] leave state v, the likeliest first."""
 
     units: Indices  # (V,); FREE has the unit after the last
@@ -53,7 +53,7 @@ def grammar_units(grammar: Grammar) -> Units:
     return Units([PAUSE, *(entry for entries in grammar.lexicon.values() for entry in entries), *phones])
 
 
-def lone_state() -> Network:
+def lone_state() -> StateNetwork:
     """The network of a talker who has no grammar."""
     builder = _Builder(())
     builder.link(builder.state(0), 0, 0.0)
@@ -62,7 +62,7 @@ def lone_state() -> Network:
 
 def build_network(
     grammar: Grammar, units: Units, leaving: Floats, spoken: Mapping[str, float], *, free_speech: bool
-) -> Network:
+) -> StateNetwork:
     """`leaving` (U,) is each unit's chance to end after a hop, and `spoken` how often each entry was heard.
 
     Without `free_speech` the network takes one sentence between two silences, and ends in its state QUIET.
@@ -138,10 +138,10 @@ class _Builder:
                     self.link(state, state + step, score)
         return states[0], states[-1], leave
 
-    def network(self) -> Network:
+    def network(self) -> StateNetwork:
         units, words, begins_word = np.array(self._states, np.int32).T.copy()
         sources, targets, costs = np.array(self._arcs).T
         order = np.lexsort((costs, sources))
         first_arcs = np.searchsorted(sources[order], np.arange(len(units) + 1)).astype(np.int32)
         targets, costs = targets[order].astype(np.int32), costs[order].astype(np.float32)
-        return Network(units, words, begins_word, self._vocabulary, first_arcs, targets, costs)
+        return StateNetwork(units, words, begins_word, self._vocabulary, first_arcs, targets, costs)

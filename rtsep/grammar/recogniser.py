@@ -14,7 +14,7 @@ from rtsep.grammar.network import grammar_units
 from rtsep.voices.voice import Voice
 
 
-class Recogniser:
+class GrammarRecogniser:
     """Labels each stream among all the `taught` voices. A stream under any other name is not transcribed."""
 
     def __init__(self, grammar: Grammar, taught: Iterable[Voice]) -> None:

@@ -12,7 +12,7 @@ import numpy as np
 from numba import float32, int64, njit, types
 
 from rtsep.arrays import Floats, Indices
-from rtsep.grammar.network import IDLE, Network
+from rtsep.grammar.network import IDLE, StateNetwork
 from rtsep.kernels import FAST, LIST, LISTS, ROW
 
 SETTLING_HOPS = 54
@@ -109,7 +109,7 @@ def _ancestors(origins: Indices, newest: int, hops: int, count: int) -> Indices:
 class JointSearch:
     def __init__(
         self,
-        networks: tuple[Network, Network],
+        networks: tuple[StateNetwork, StateNetwork],
         settling_hops: int = SETTLING_HOPS,
         survivors: int = SURVIVORS,
         beam: float = BEAM,
@@ -121,7 +121,7 @@ class JointSearch:
         self._origins, self._newest = np.zeros((settling_hops + 1, survivors), np.int32), 0
         self._unsettled: deque[Survivors] = deque()
 
-    def restart(self, side: int, network: Network, below: float = np.inf) -> None:
+    def restart(self, side: int, network: StateNetwork, below: float = np.inf) -> None:
         """From the next frame on, talker 0 or 1 walks `network`; those of its states `below` a number become IDLE."""
         self._networks[side] = network
         states = list(self.latest.states)
@@ -149,7 +149,9 @@ class JointSearch:
         """Settles every frame that is left."""
         return [self._settle() for _ in range(len(self._unsettled))]
 
-    def _move(self, net: Network, movers: Indices, stayers: Indices, scores: Floats) -> tuple[Indices, Indices, Floats]:
+    def _move(
+        self, net: StateNetwork, movers: Indices, stayers: Indices, scores: Floats
+    ) -> tuple[Indices, Indices, Floats]:
         return _move(movers, stayers, scores, net.first_arcs, net.targets, net.costs, self._beam, _MOST_ARCS)
 
     def _settle(self) -> Settled:

@@ -13,7 +13,7 @@ from rtsep.grammar.alignment import Spoken, align
 from rtsep.grammar.cepstra import features
 from rtsep.grammar.gaussians import Gaussians, moments
 from rtsep.grammar.lessons import NOISE_RATIOS_DB, Lessons, combined, is_taught, lessons_of
-from rtsep.grammar.syllabus import Syllabus
+from rtsep.grammar.transcripts import TranscribedRecordings
 from rtsep.grammar.units import PAUSE, STATES_PER_PHONE, Units, unit_count
 from rtsep.signal.framing import HOPS_PER_SECOND, power, spectrogram
 from rtsep.signal.level import normalised, speech_level
@@ -25,27 +25,29 @@ _MOST_UNITS = 100_000  # more would not fit a voice file
 _STATE_SOFTNESS = np.float32(0.1)  # bins are far from independent
 
 
-def teach(voice: Voice, syllabus: Syllabus, read: Callable[[Path], Floats]) -> Voice:
-    """The voice, with the syllabus added to whatever it had been taught."""
-    units = Units([PAUSE, *(entry for entries in syllabus.lexicon.values() for entry in entries)])
-    spoken = [_spoken(syllabus, path, read(path)) for path in syllabus.sentences]
+def teach(voice: Voice, transcribed: TranscribedRecordings, read: Callable[[Path], Floats]) -> Voice:
+    """The voice, with these recordings added to whatever it had been taught."""
+    units = Units([PAUSE, *(entry for entries in transcribed.lexicon.values() for entry in entries)])
+    spoken = [_spoken(transcribed, path, read(path)) for path in transcribed.sentences]
     band = voice.bands[0]
     lessons, acoustic_states = Lessons.blank(units, len(band.means)), Gaussians(band.means, band.variances)
     rng = np.random.default_rng(0)
     # Reading twice keeps hours of spectra out of memory.
-    for path, labels in zip(syllabus.sentences, align(spoken, syllabus.lexicon, units), strict=True):
+    for path, labels in zip(transcribed.sentences, align(spoken, transcribed.lexicon, units), strict=True):
         _count(lessons, labels, levelled_spectra(read(path)), acoustic_states, rng)
     earlier = [lessons_of(voice)] if is_taught(voice) else []
     taught = combined([lessons, *earlier])
     if len(taught.units.entries) > MAX_TAUGHT_WORDS or len(taught.units) > _MOST_UNITS:
-        raise InputError(f"{syllabus.transcripts}: a voice holds at most {MAX_TAUGHT_WORDS} words of ordinary length")
+        raise InputError(
+            f"{transcribed.transcripts}: a voice holds at most {MAX_TAUGHT_WORDS} words of ordinary length"
+        )
     return replace(voice, lessons={**voice.lessons, **taught.arrays()})
 
 
-def unheard_words(voice: Voice, syllabus: Syllabus) -> tuple[str, ...]:
+def unheard_words(voice: Voice, transcribed: TranscribedRecordings) -> tuple[str, ...]:
     """The grammar's words that a taught voice has never said, and that must be built from its phones."""
     heard = {entry.split()[0] for entry in lessons_of(voice).units.entries}
-    return tuple(word for word in syllabus.grammar_words if word not in heard)
+    return tuple(word for word in transcribed.grammar_words if word not in heard)
 
 
 def levelled_spectra(samples: Floats) -> Complexes:
@@ -54,10 +56,10 @@ def levelled_spectra(samples: Floats) -> Complexes:
     return spectra * np.float32(np.exp(-speech_level(power(spectra).sum(axis=1)) / 2))
 
 
-def _spoken(syllabus: Syllabus, path: Path, samples: Floats) -> Spoken:
-    sentence, spectra = syllabus.sentences[path], levelled_spectra(samples)
-    place = f"{syllabus.transcripts}:{sentence.arcs[0].line}: {path}"
-    phones = sum(unit_count(syllabus.lexicon[arc.word][0]) for arc in sentence.arcs) // STATES_PER_PHONE
+def _spoken(transcribed: TranscribedRecordings, path: Path, samples: Floats) -> Spoken:
+    sentence, spectra = transcribed.sentences[path], levelled_spectra(samples)
+    place = f"{transcribed.transcripts}:{sentence.arcs[0].line}: {path}"
+    phones = sum(unit_count(transcribed.lexicon[arc.word][0]) for arc in sentence.arcs) // STATES_PER_PHONE
     if not samples.any() or len(spectra) < 2 * phones:
         raise InputError(f"{place} is silent, or too short for these words")
     if len(spectra) > (MAX_RECORDING_SECONDS + 1) * HOPS_PER_SECOND:

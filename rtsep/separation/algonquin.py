@@ -135,13 +135,15 @@ def score_quantised(
 class AlgonquinFrame:
     """Scores the best `SURVIVORS` of all pairs of each talker's best `candidates`. See `MaxFrame`."""
 
-    def __init__(self, hmms: tuple[Hmm, Hmm], observed: Floats, over_noise: Floats, hopes: Floats, candidates: int):
+    def __init__(
+        self, hmms: tuple[Hmm, Hmm], observed: Floats, over_noise: Floats, log_priors: Floats, candidates: int
+    ):
         self._hmms, self._observed, self._noise = hmms, observed, np.exp(-over_noise)
         a, b = (hmm.quantised for hmm in hmms)
         rough = score_quantised(
             a.means - observed[0], a.variances, a.codes, b.means - observed[1], b.variances, b.codes, self._noise
         )
-        rough += hopes[0][:, None] + hopes[1]
+        rough += log_priors[0][:, None] + log_priors[1]
         self.states = best_of_each(rough, candidates)
         rough = rough[np.ix_(*self.states)]
         rows, columns = np.divmod(np.argpartition(rough.ravel(), -SURVIVORS)[-SURVIVORS:], len(rough))

@@ -27,11 +27,11 @@ class BandSeparator:
 
     def push(self, observed: Floats, over_noise: Floats, hurried: bool) -> Floats:
         """(2, BINS) and (BINS,) → `Scored.explain` of the decided frame."""
-        hopes = self._dynamics.expected() / self._kappa
+        log_priors = self._dynamics.expected() / self._kappa
         observed = np.ascontiguousarray(observed[:, self.bins])
         likelihood = MaxFrame if hurried else self._likelihood
         candidates = self._dynamics.fewest_candidates if hurried else self._dynamics.candidates
-        frame = likelihood(self._hmms, observed, over_noise[self.bins], hopes, candidates)
+        frame = likelihood(self._hmms, observed, over_noise[self.bins], log_priors, candidates)
         pairs = self._dynamics.advance(frame.states, frame.log_likelihoods * self._kappa)
         self._pending.append((frame, self._dynamics))
         decided, its_dynamics = self._pending[0]

@@ -14,8 +14,8 @@ from numba import float32, njit, void
 from rtsep.arrays import Floats
 from rtsep.kernels import FAST, TABLE
 from rtsep.signal.framing import BINS
+from rtsep.signal.front_end import Frame
 from rtsep.signal.level import Level
-from rtsep.signal.room import Frame
 
 _LEAN_HOPS = 6  # how much the mixture's level counts for in a talker's
 _MIXTURE_OVER_TALKER_NATS = 0.2

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from rtsep.arrays import Floats
-from rtsep.signal.room import Frame
+from rtsep.signal.front_end import Frame
 from rtsep.voices.frame_scores import SignatureScores
 from rtsep.voices.voice import OTHERS, Voice
 
@@ -30,7 +30,7 @@ class Hints:
         """The frame's own vote. `channel` (BINS,) is what the microphone and the room add to every voice."""
         first, second = self._signatures.push(frame.log_powers - channel, _BOTH).tolist()
         vote = math.tanh((first - second) / _SURE_NATS)
-        if frame.speech:
+        if frame.loud:
             self._averages = [
                 mean + (vote - mean) / memory for mean, memory in zip(self._averages, _MEMORIES_FRAMES, strict=True)
             ]

@@ -25,12 +25,14 @@ class MaxFrame:
     """Scores every pair of each talker's `candidates` most promising states.
 
     `observed` (2, F) is the log spectrum less each talker's gain, `over_noise` (F,) the same less the noise floor,
-    and `hopes` (2, D + 1) each state's predicted log probability, on the scale of the log-likelihoods.
+    and `log_priors` (2, D + 1) each state's predicted log probability, on the scale of the log-likelihoods.
     """
 
-    def __init__(self, hmms: tuple[Hmm, Hmm], observed: Floats, over_noise: Floats, hopes: Floats, candidates: int):
+    def __init__(
+        self, hmms: tuple[Hmm, Hmm], observed: Floats, over_noise: Floats, log_priors: Floats, candidates: int
+    ):
         (a, b), noise = hmms, max_model.noise_ratios(over_noise, NOISE_SCALE)
-        self.states = shortlists(observed, a.sketch, b.sketch, noise, hopes, candidates)
+        self.states = shortlists(observed, a.sketch, b.sketch, noise, log_priors, candidates)
         self.log_likelihoods, ratios = max_model.score(observed, a.table, b.table, self.states, noise)
         self._scored = observed, a.table, b.table, self.states, ratios, noise
 

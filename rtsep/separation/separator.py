@@ -16,7 +16,7 @@ from rtsep.separation.hints import Hints
 from rtsep.separation.hmm import Hmm
 from rtsep.separation.likelihood import MaxFrame
 from rtsep.separation.search import Dynamics, Memoryless, Viterbi
-from rtsep.signal.room import Frame
+from rtsep.signal.front_end import Frame
 from rtsep.voices.voice import BAND_WIDTHS, Voice
 
 if TYPE_CHECKING:

@@ -79,17 +79,17 @@ def _choose(scores: Floats, chosen: Indices) -> None:
 
 
 @njit(LISTS(TABLE, _SKETCH, _SKETCH, ROW, TABLE, int32), **FAST)
-def shortlists(observed: Floats, a: Sketch, b: Sketch, noise: Floats, hopes: Floats, count: int) -> Indices:
+def shortlists(observed: Floats, a: Sketch, b: Sketch, noise: Floats, log_priors: Floats, count: int) -> Indices:
     """(2, count): each talker's states that do best under the max model beside a bland rival, in order of number.
 
-    `noise` is the noise's pdf / cdf in each bin, and `hopes` (2, D) is added to each state's score.
+    `noise` is the noise's pdf / cdf in each bin, and `log_priors` (2, D) is added to each state's score.
     """
-    states = hopes.shape[1]
+    states = log_priors.shape[1]
     chosen = np.empty((2, min(count, states)), np.int32)
     for talker in range(2):
         scores = np.full(len(a) * LANES, _HOPELESS, np.float32)
         rough = _scores(observed[talker], b if talker else a, noise) if count < states else np.zeros_like(scores)
         for state in range(states):
-            scores[state] = rough[state] + hopes[talker, state]
+            scores[state] = rough[state] + log_priors[talker, state]
         _choose(scores, chosen[talker])
     return chosen

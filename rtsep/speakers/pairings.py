@@ -12,7 +12,7 @@ from rtsep.separation.hmm import Hmm
 from rtsep.separation.likelihood import MaxFrame
 from rtsep.separation.search import best_pairs
 from rtsep.signal.framing import BINS
-from rtsep.signal.room import Frame
+from rtsep.signal.front_end import Frame
 from rtsep.voices.voice import Voice
 
 PARTNERS = 6
@@ -28,7 +28,7 @@ _NEWCOMER_FRAMES = 6
 @dataclass(eq=False)
 class _Contender:
     hmm: Hmm
-    hopes: Floats
+    log_priors: Floats
     gain: Gain = field(default_factory=Gain)
     advantage_nats: float = 0.0  # its mean log-likelihood as a partner, against the shortlist's mean
     frames: int = _NEWCOMER_FRAMES
@@ -81,4 +81,6 @@ def _scored(frame: Frame, a: _Contender, b: _Contender) -> MaxFrame:
     """Every partner is heard through the leader's channel, or the one who has bent it to fit would always win."""
     levels = np.array([[each.gain.nats(frame.level_nats) - frame.level_nats] for each in (a, b)], np.float32)
     observed = frame.log_powers - a.gain.channel - levels
-    return MaxFrame((a.hmm, b.hmm), observed, frame.log_powers - frame.noise, np.array([a.hopes, b.hopes]), _CANDIDATES)
+    return MaxFrame(
+        (a.hmm, b.hmm), observed, frame.log_powers - frame.noise, np.array([a.log_priors, b.log_priors]), _CANDIDATES
+    )

@@ -11,7 +11,7 @@ import numpy as np
 
 from rtsep.arrays import Floats
 from rtsep.separation.gains import Gain
-from rtsep.signal.room import Frame
+from rtsep.signal.front_end import Frame
 from rtsep.speakers import sdl
 from rtsep.speakers.pairings import PARTNERS, Pairings
 from rtsep.speakers.votes import Votes

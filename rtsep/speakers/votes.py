@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from rtsep.arrays import Floats
-from rtsep.signal.room import Frame
+from rtsep.signal.front_end import Frame
 from rtsep.speakers import sdl
 from rtsep.voices.frame_scores import GainMixtureScores, SignatureScores
 from rtsep.voices.voice import OTHERS, Voice
@@ -35,7 +35,7 @@ class Votes:
 
     def push(self, frame: Frame) -> bool:
         """Returns whether the frame was speech."""
-        if not frame.speech:
+        if not frame.loud:
             self._scores.push(frame.log_powers, np.arange(0))
             return False
         if not len(self._polled) or (len(self.voices) > _LEADERS + _IN_TURN and self._frames % _TURN_FRAMES == 0):

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from rtsep.grammar.syllabus import read_syllabus
 from rtsep.grammar.teaching import teach
+from rtsep.grammar.transcripts import pair_transcripts
 from rtsep.voices.enrolment import enroll
 from tests.grammar import speaking
 
@@ -17,13 +17,13 @@ def home_grammar(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def course(home_grammar):
-    """Makes a syllabus for a talker, and the recordings that go with it."""
+    """Pairs sentences with a talker, and the recordings that go with it."""
 
     def make(talker, sentences):
         transcripts = home_grammar.with_name("transcripts.txt")
         transcripts.write_text("".join(f"{n} {text}\n" for n, text in enumerate(sentences)))
         recordings = {Path(f"{n}.wav"): speaking.say(talker, text, n) for n, text in enumerate(sentences)}
-        return read_syllabus(transcripts, home_grammar, list(recordings)), recordings
+        return pair_transcripts(transcripts, home_grammar, list(recordings)), recordings
 
     return make
 
@@ -32,6 +32,6 @@ def course(home_grammar):
 def taught_voices(course):
     voices = {}
     for talker in ("ann", "bob"):
-        syllabus, recordings = course(talker, speaking.lesson_sentences(40, 0))
-        voices[talker] = teach(enroll(talker, recordings.values()), syllabus, recordings.get)
+        transcribed, recordings = course(talker, speaking.lesson_sentences(40, 0))
+        voices[talker] = teach(enroll(talker, recordings.values()), transcribed, recordings.get)
     return voices

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from rtsep.grammar.alignment import best_path
-from rtsep.grammar.network import IDLE, QUIET, Network
+from rtsep.grammar.network import IDLE, QUIET, StateNetwork
 from rtsep.grammar.search import JointSearch
 
 
@@ -16,7 +16,7 @@ def random_network(states, rng):
     order = np.lexsort((-dense[sources, targets], sources))
     sources, targets, numbers = sources[order], targets[order].astype(np.int32), np.arange(states, dtype=np.int32)
     first_arcs = np.searchsorted(sources, np.arange(states + 1)).astype(np.int32)
-    return Network(numbers, numbers, numbers, (), first_arcs, targets, -dense[sources, targets]), dense
+    return StateNetwork(numbers, numbers, numbers, (), first_arcs, targets, -dense[sources, targets]), dense
 
 
 def run(search, scores):

@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from rtsep import enroll
-from rtsep.grammar.syllabus import read_syllabus
 from rtsep.grammar.teaching import teach
+from rtsep.grammar.transcripts import pair_transcripts
 from rtsep.voices.archive import FORMAT_VERSION, write_voice
 from tests.grammar import speaking
 
@@ -23,8 +23,8 @@ def main():
         grammar, transcripts = Path(folder, "home.jsgf"), Path(folder, "said.txt")
         grammar.write_text(speaking.GRAMMAR)
         transcripts.write_text("".join(f"{n} {text}\n" for n, text in enumerate(sentences)))
-        syllabus = read_syllabus(transcripts, grammar, list(recordings))
-    voice = teach(enroll("ann", recordings.values()), syllabus, recordings.get)
+        transcribed = pair_transcripts(transcripts, grammar, list(recordings))
+    voice = teach(enroll("ann", recordings.values()), transcribed, recordings.get)
     bands = tuple(
         replace(b, means=coarse(b.means, 4), variances=coarse(b.variances, 4), successions=coarse(b.successions, 4))
         for b in voice.bands

@@ -32,8 +32,8 @@ def max_frame(seed, bins, gain=0.0):
     hmms = random_hmm(rng, 21, bins), random_hmm(rng, 21, bins)
     observed, over_noise = rng.normal(0, 2, (2, bins)).astype(np.float32), rng.normal(4, 2, bins).astype(np.float32)
     observed[0] -= gain
-    hopes = np.zeros((2, 21), np.float32)
-    return MaxFrame(hmms, observed, over_noise, hopes, candidates=99), hmms, observed, over_noise
+    log_priors = np.zeros((2, 21), np.float32)
+    return MaxFrame(hmms, observed, over_noise, log_priors, candidates=99), hmms, observed, over_noise
 
 
 @pytest.mark.parametrize("bins", [1, 32, 319])
@@ -54,8 +54,8 @@ def test_the_max_model_equals_a_scipy_reference(bins):
 
 def test_the_slope_is_the_derivative_of_the_likelihood_in_the_gain():
     hmm = hmm_of([[0.5] * 8], [[1.5] * 8])
-    y, hopes = np.linspace(-2, 3, 8, dtype=np.float32), np.zeros((2, 2), np.float32)
-    below, at, above = (MaxFrame((hmm, hmm), np.stack([y - g, y]), y + 5, hopes, 2) for g in (-0.05, 0, 0.05))
+    y, log_priors = np.linspace(-2, 3, 8, dtype=np.float32), np.zeros((2, 2), np.float32)
+    below, at, above = (MaxFrame((hmm, hmm), np.stack([y - g, y]), y + 5, log_priors, 2) for g in (-0.05, 0, 0.05))
     slope = at.explain(Pairs(*np.zeros((2, 1), np.int32), np.ones(1, np.float32)))[0, 2].sum()
     assert slope == pytest.approx((above.log_likelihoods - below.log_likelihoods)[0, 0] / 0.1, abs=0.03)
 

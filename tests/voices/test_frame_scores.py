@@ -2,15 +2,15 @@ import numpy as np
 from scipy import special, stats
 
 from rtsep.signal.framing import spectrogram
-from rtsep.signal.room import Room
+from rtsep.signal.front_end import FrontEnd
 from rtsep.voices import signature
 from rtsep.voices.frame_scores import GAINS_NATS, GainMixtureScores, SignatureScores
 from tests.synthetic import speech
 
 
 def frames(talker):
-    room = Room()
-    return [room.observe(spectrum) for spectrum in spectrogram(speech(talker, 0.5, seed=3))]
+    front_end = FrontEnd()
+    return [front_end.observe(spectrum) for spectrum in spectrogram(speech(talker, 0.5, seed=3))]
 
 
 def last_scores(plain, heard, voices):

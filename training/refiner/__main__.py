@@ -12,7 +12,7 @@ from torch import Tensor
 from rtsep.separation.refiner import refiner
 from training.muon import Muon
 from training.refiner.batches import Scene, Stretch, side_by_side, stretches
-from training.refiner.network import Network, State, empty_state
+from training.refiner.network import RefinerNetwork, State, empty_state
 
 _SCENES, _HOPS = 16, 32
 _RATE = 1.8e-3
@@ -43,7 +43,7 @@ def _compressed(spectra: Tensor) -> Tensor:
     return ((spectra[..., 0, :].square() + spectra[..., 1, :].square() + 1e-8).log() * 0.15).exp()
 
 
-def optimisers(network: Network) -> tuple[Muon, torch.optim.Optimizer]:
+def optimisers(network: RefinerNetwork) -> tuple[Muon, torch.optim.Optimizer]:
     """One for the inner matrices, and one for the rest."""
     inner = {name: p for name, p in network.named_parameters() if p.ndim == 2 and "_out" not in name and "." in name}
     others = [p for name, p in network.named_parameters() if name not in inner]
@@ -55,7 +55,7 @@ def carried(state: State, opening: Tensor) -> State:
 
 
 @torch.no_grad()
-def mean_gain_db(network: Network, scenes: list[Scene]) -> float:
+def mean_gain_db(network: RefinerNetwork, scenes: list[Scene]) -> float:
     """SDR gained over the mixture, in the spectral domain, by the talkers who are not alone."""
     gains: list[float] = []
     for first in range(0, len(scenes), 6):
@@ -71,12 +71,12 @@ def mean_gain_db(network: Network, scenes: list[Scene]) -> float:
 
 
 @torch.no_grad()
-def export(network: Network, example: Stretch, path: Path) -> None:
+def export(network: RefinerNetwork, example: Stretch, path: Path) -> None:
     """Saves the weights at half precision, and checks that the engine's kernels make the same of them as torch."""
     with path.open("wb") as file:
         np.savez(file, allow_pickle=False, **{name: each.half().numpy() for name, each in network.state_dict().items()})
     wanted = network(*side_by_side([example])[:5], *empty_state(1))[0][:, 0]
-    running = refiner.Network(refiner.load_weights(path))
+    running = refiner.RunningNetwork(refiner.load_weights(path))
     frames = zip(_complex(example.spectra), *(part.numpy() for part in example[1:5]), strict=True)
     made = np.array([running.push(window, masks, means, noise, hints) for window, masks, means, noise, hints in frames])
     if np.linalg.norm(made - _complex(wanted)) > 0.01 * np.linalg.norm(made):
@@ -100,7 +100,7 @@ def main() -> None:
 
     torch.manual_seed(0)
     torch.set_flush_denormal(True)
-    network, loss, state = Network(options.bfloat16), Loss(), empty_state(_SCENES)
+    network, loss, state = RefinerNetwork(options.bfloat16), Loss(), empty_state(_SCENES)
     if options.out.exists():
         network.load_state_dict({name: torch.from_numpy(saved) for name, saved in np.load(options.out).items()})
     average = copy.deepcopy(network).eval()

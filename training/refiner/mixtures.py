@@ -15,7 +15,7 @@ from rtsep.engine.settings import Settings
 from rtsep.separation.gains import Gain
 from rtsep.separation.separator import Separator
 from rtsep.signal.framing import HOP, RATE, spectrogram
-from rtsep.signal.room import Room
+from rtsep.signal.front_end import FrontEnd
 from rtsep.voices.enrolment import enroll
 from rtsep.voices.store import background_voice
 from rtsep.voices.voice import Voice
@@ -81,10 +81,10 @@ def scene(talkers: tuple[Talker, Talker], rng: np.random.Generator) -> Floats:
 
 
 def example(parts: Floats, voices: tuple[Voice, Voice], lag_hops: int) -> dict[str, np.ndarray]:
-    separator, room = Separator(Settings(lag_hops=lag_hops)), Room()
+    separator, front_end = Separator(Settings(lag_hops=lag_hops)), FrontEnd()
     separator.seat(voices, (Gain(), Gain()))
     spectra = spectrogram(np.pad(parts.sum(axis=0), (0, lag_hops * HOP)))
-    decisions = [separator.push(room.observe(spectrum)) for spectrum in spectra][lag_hops : lag_hops + SCENE_HOPS]
+    decisions = [separator.push(front_end.observe(spectrum)) for spectrum in spectra][lag_hops : lag_hops + SCENE_HOPS]
     return {
         "band_masks": np.array([each.band_masks for each in decisions], np.float16),
         "band_spectra": np.array([each.band_spectra for each in decisions], np.float16),

@@ -77,7 +77,7 @@ class Whole(nn.Module):
         return patches + told, list(after)
 
 
-class Network(nn.Module):
+class RefinerNetwork(nn.Module):
     turn: Tensor
 
     def __init__(self, bfloat16: bool) -> None:
@@ -112,13 +112,13 @@ class Network(nn.Module):
         turns = _times(torch.stack([before, after, low[:, :, NOW, :, 1:]], dim=2), _conjugate(now)[:, :, None])
         turns = turns * (turns.square().sum(dim=3, keepdim=True) + 1e-20).rsqrt()
         logs = (spectra[..., 1:].square().sum(dim=3) + math.exp(FLOOR_NATS)).log()
-        low_features, high_features, leaning = _features(logs, turns.flatten(2, 3), masks, expected, noise)
+        low_features, high_features, model_logits = _features(logs, turns.flatten(2, 3), masks, expected, noise)
 
         with torch.autocast("cpu", torch.bfloat16, enabled=self._in_bfloat16 and self.training):
             thoughts = self._think(low_features, high_features, hints, state)
         low_outputs, high_outputs, *new_state = (part.float() for part in thoughts)
         logits = torch.cat([low_outputs[:, :, :2, :1], low_outputs[:, :, :2], high_outputs], dim=-1) * 2
-        share, kept = (logits[:, :, :1] + leaning).sigmoid(), (logits[:, :, 1:] + 4).sigmoid()
+        share, kept = (logits[:, :, :1] + model_logits).sigmoid(), (logits[:, :, 1:] + 4).sigmoid()
 
         # What a mask cannot do, a complex filter over three frames does, where the two talkers meet.
         taps = low_outputs[:, :, 2:].unflatten(2, (3, 2))

@@ -16,7 +16,7 @@ from training.muon import Muon
 from training.voiceprint import trials
 from training.voiceprint.examples import SPEEDS, STEPS, Batch, Examples
 from training.voiceprint.export import export
-from training.voiceprint.network import Network
+from training.voiceprint.network import VoiceprintNetwork
 
 _EXAMPLES = 96
 _RATE, _WARM_UP_STEPS = 4e-3, 100
@@ -25,7 +25,7 @@ _GLIMPSE_STEPS = 10
 _REPORT_STEPS = 500
 
 
-def loss(network: Network, centres: Tensor, batch: Batch, margin: float) -> Tensor:
+def loss(network: VoiceprintNetwork, centres: Tensor, batch: Batch, margin: float) -> Tensor:
     """A margin softmax on each speaker's voiceprint, a plain one on a glimpse of it, and the count of voices."""
     wide, weights, counts = network(batch.powers)
     middles = torch.multinomial(batch.shares.flatten(0, 1) + 1e-6, 1).view(-1, 2, 1)
@@ -61,7 +61,7 @@ def main() -> None:
     speech, measured = list(crowd.speakers(options.crowd).values()), acoustics.measured_rooms(options.rooms)
     noises = acoustics.noises(options.noise, np.random.default_rng(0))
     examples, development = Examples(speech, measured, noises), trials.Trials(options.readers, measured, noises)
-    network, centres = Network(), nn.Parameter(0.05 * torch.randn(len(speech) * SPEEDS, DIMENSIONS))
+    network, centres = VoiceprintNetwork(), nn.Parameter(0.05 * torch.randn(len(speech) * SPEEDS, DIMENSIONS))
     del speech
     average, done = copy.deepcopy(network).eval(), 0
     inner = {name: p for name, p in network.named_parameters() if p.ndim == 2 and not name.startswith("heads")}

@@ -36,7 +36,7 @@ class Examples:
         rng = np.random.default_rng(0)
         self._speech = [np.resize(x, max(len(x), 2 * _SAMPLES)) / x.std() for x in speech]
         self._odds = np.cumsum([min(len(x), 60 * RATE) ** 0.7 for x in speech])
-        self._rooms = [
+        self._front_ends = [
             [fft.rfft(seat / np.linalg.norm(seat), _SAMPLES) for seat in acoustics.some_room(measured, rng)]
             for _ in range(_ROOMS)
         ]
@@ -56,7 +56,7 @@ class Examples:
         return Batch(powers @ torch.from_numpy(FILTERBANK), speakers, shares, counts)
 
     def _row(self, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
-        room = self._rooms[rng.integers(_ROOMS)] if rng.random() < 0.72 else None
+        room = self._front_ends[rng.integers(_ROOMS)] if rng.random() < 0.72 else None
         noise = self._noises[rng.integers(len(self._noises))]
         noise = noise[rng.integers(len(noise) - _SAMPLES) :][:_SAMPLES]
         sound = noise * np.float32(10 ** (-rng.uniform(8, 45) / 20)) + np.float32(1e-6)

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import torch
 
-from training.voiceprint.network import Layer, Network
+from training.voiceprint.network import Layer, VoiceprintNetwork
 
 
 @torch.no_grad()
-def export(network: Network, path: Path) -> None:
+def export(network: VoiceprintNetwork, path: Path) -> None:
     """Each layer in order of use, as a byte for each weight, and a scale and a bias for each output."""
     blocks: list[Any] = [layer for pair in zip(network.taps, network.mixes, strict=True) for layer in pair]
     arrays: dict[str, Any] = {}

@@ -24,7 +24,7 @@ class Layer(nn.Module):
         return self.linear.weight * gain[:, None], self.norm.bias - self.norm.running_mean * gain
 
 
-class Network(nn.Module):
+class VoiceprintNetwork(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.first = Layer(SEEN_HOPS * BANDS, WIDTH)

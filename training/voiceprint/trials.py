@@ -13,7 +13,7 @@ from rtsep.signal.framing import RATE, power, spectrogram
 from rtsep.voiceprint.shape import FILTERBANK
 from training.data import acoustics, rooms
 from training.data.talkers import readings
-from training.voiceprint.network import Network
+from training.voiceprint.network import VoiceprintNetwork
 
 _TRIAL, _TRIALS = 3 * RATE // 2, 20
 
@@ -34,7 +34,7 @@ class Trials:
         self._heard = {"dry": _bands(clips), "in rooms": _bands([in_a_room(clip) for clip in clips])}
 
     @torch.no_grad()
-    def report(self, network: Network) -> str:
+    def report(self, network: VoiceprintNetwork) -> str:
         enrolled, parts = _voiceprints(network, self._enrolments), []
         own = torch.eye(len(enrolled), dtype=torch.bool).repeat_interleave(_TRIALS, dim=0)
         for name, bands in self._heard.items():
@@ -50,7 +50,7 @@ def _bands(clips: list[Floats]) -> Tensor:
     return torch.from_numpy(np.stack([power(spectrogram(clip)) @ FILTERBANK for clip in clips]))
 
 
-def _voiceprints(network: Network, bands: Tensor) -> Tensor:
+def _voiceprints(network: VoiceprintNetwork, bands: Tensor) -> Tensor:
     wide, weights, counts = network(bands)
     weights = weights * (1 - counts.softmax(dim=2)[..., 0])
     return functional.normalize(network.last((weights[..., None] * wide).sum(dim=1) / weights.sum(dim=1, keepdim=True)))

@@ -49,15 +49,17 @@ def from_microphone(device: str | None, channel: int | None, seconds: float) -> 
 
 def teacher(transcripts: Path, grammar: Path, files: Files) -> Teacher:
     """Reads both text files now, and teaches later."""
-    from rtsep.grammar.syllabus import read_syllabus
     from rtsep.grammar.teaching import teach, unheard_words
+    from rtsep.grammar.transcripts import pair_transcripts
 
-    syllabus = read_syllabus(transcripts, grammar, files.paths)
+    transcribed = pair_transcripts(transcripts, grammar, files.paths)
 
     def taught(voice: Voice) -> Voice:
-        print(f"aligning {len(syllabus.sentences)} of {len(files.paths)} recordings with their transcripts", flush=True)
-        voice = teach(voice, syllabus, files.read)
-        if words := unheard_words(voice, syllabus):
+        print(
+            f"aligning {len(transcribed.sentences)} of {len(files.paths)} recordings with their transcripts", flush=True
+        )
+        voice = teach(voice, transcribed, files.read)
+        if words := unheard_words(voice, transcribed):
             print(printable(f"never heard, so built from their sounds: {', '.join(words)}"))
         return voice
 

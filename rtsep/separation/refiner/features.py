@@ -42,7 +42,7 @@ def features(
     window: Complexes, logs: Floats, masks: Floats, expected: Floats, noise: Floats
 ) -> tuple[Floats, Floats, Floats]:
     """The low and the high patches' features, and the logit (SPECTRUM_BINS,) of the models' own mask."""
-    table, leaning = np.zeros((LOW_FEATURES, BINS + 1), np.float32), np.zeros(SPECTRUM_BINS, np.float32)
+    table, model_logits = np.zeros((LOW_FEATURES, BINS + 1), np.float32), np.zeros(SPECTRUM_BINS, np.float32)
     now = logs[NOW]
     for f in range(BINS + 1):
         table[0, f] = (now[f] + 9) * 0.25
@@ -66,8 +66,8 @@ def features(
                 misfit = min(max(own_expected[talker, f] - now[f], np.float32(-7)), np.float32(4))
                 table[row + 2 + talker, f] = misfit / np.float32(3) + np.float32(0.5)
         for f in range(BAND_WIDTHS[band]):
-            leaning[f + 1] += (table[row, f] - table[row + 1, f]) * (0.6 if f < LOW_BINS else 1)
-    leaning[0] = table[_BANDS, 0] - table[_BANDS + 1, 0]
+            model_logits[f + 1] += (table[row, f] - table[row + 1, f]) * (0.6 if f < LOW_BINS else 1)
+    model_logits[0] = table[_BANDS, 0] - table[_BANDS + 1, 0]
 
     low = np.empty((LOW_PATCHES, LOW_FEATURES, LOW_PATCH), np.float32)
     high = np.empty((HIGH_PATCHES, HIGH_FEATURES, HIGH_PATCH), np.float32)
@@ -77,7 +77,7 @@ def features(
         source = table[row if row < _HIGH_HEARD else row - _HIGH_HEARD + _BANDS, LOW_BINS + patch * HIGH_PATCH :]
         for f in range(HIGH_PATCH):
             high[patch, row, f] = source[f]
-    return low.reshape(LOW_PATCHES, -1), high.reshape(HIGH_PATCHES, -1), leaning
+    return low.reshape(LOW_PATCHES, -1), high.reshape(HIGH_PATCHES, -1), model_logits
 
 
 @njit(inline="always")
@@ -86,7 +86,7 @@ def _sigmoid(x: float) -> np.float32:
 
 
 @njit(_SPECTRA(_SPECTRA, TABLE, TABLE, ROW), **FAST)
-def spectra(window: Complexes, low: Floats, high: Floats, leaning: Floats) -> Complexes:
+def spectra(window: Complexes, low: Floats, high: Floats, model_logits: Floats) -> Complexes:
     """(2, SPECTRUM_BINS): a share of each bin for each talker, less what is noise. Where they meet below 2 kHz, a
     complex filter over three frames does what a mask cannot."""
     both = np.empty((2, SPECTRUM_BINS), np.complex64)
@@ -99,7 +99,7 @@ def spectra(window: Complexes, low: Floats, high: Floats, leaning: Floats) -> Co
                 moved += np.complex64(complex(outputs[2 + 2 * tap], outputs[3 + 2 * tap])) * frames[tap]
         else:
             outputs = high[(f - LOW_BINS) // HIGH_PATCH, (f - LOW_BINS) % HIGH_PATCH :: HIGH_PATCH]
-        share, kept = _sigmoid(2 * outputs[0] + leaning[k]), _sigmoid(2 * outputs[1] + 4)
+        share, kept = _sigmoid(2 * outputs[0] + model_logits[k]), _sigmoid(2 * outputs[1] + 4)
         first = share * window[NOW, k] + share * (1 - share) * moved
         both[0, k], both[1, k] = first * kept, (window[NOW, k] - first) * kept
     return both

@@ -23,7 +23,7 @@ _STACK = (
 )
 
 
-class Network:
+class RunningNetwork:
     """One stream's memory, over weights that all streams share."""
 
     def __init__(self, weights: dict[str, Floats]) -> None:
@@ -35,19 +35,19 @@ class Network:
         ]
 
     def push(self, window: Complexes, masks: Floats, expected: Floats, noise: Floats, hints: Floats) -> Complexes:
-        low, high, leaning = features.features(window, features.log_powers(window), masks, expected, noise)
+        low, high, model_logits = features.features(window, features.log_powers(window), masks, expected, noise)
         patches = layers.embed(low, high, hints, *self._inlets)
         for layer, state, weights in self._stack:
             layer(patches, state, *weights)
         patches = layers.normalised(patches, self._norm, 0)
         low = layers.linear(patches[:LOW_PATCHES], self._low_out)
         high = layers.linear(patches[LOW_PATCHES:], self._high_out)
-        return features.spectra(window, low, high, leaning)
+        return features.spectra(window, low, high, model_logits)
 
 
 class Refiner:
     def __init__(self) -> None:
-        self._network = Network(_shipped_weights())
+        self._network = RunningNetwork(_shipped_weights())
         self._before = np.zeros(SPECTRUM_BINS, np.complex64)
 
     def push(self, decision: Decision, ahead: Sequence[Complexes]) -> Complexes:

@@ -15,7 +15,7 @@ from rtsep.arrays import Floats
 from rtsep.events import Transcript
 from rtsep.grammar.decoder import Heard
 from rtsep.signal.framing import HOP, HOPS_PER_SECOND
-from rtsep.signal.room import Frame
+from rtsep.signal.front_end import Frame
 from rtsep.voices.frame_scores import SignatureScores
 from rtsep.voices.store import background_voice
 from rtsep.voices.voice import Voice
@@ -41,7 +41,7 @@ class _Sighting(NamedTuple):
     loud: bool
 
 
-class Witness:
+class CommandVerifier:
     def __init__(self) -> None:
         self._signatures = SignatureScores()
         self._sightings: deque[_Sighting] = deque(maxlen=_MEMORY_HOPS)
@@ -54,7 +54,7 @@ class Witness:
         """Returns by how many nats each talker's signature beats that of `others`."""
         *own, others = self._signatures.push(frame.log_powers - offsets.mean(axis=0), np.arange(3)).tolist()
         margins = [score - others for score in own]
-        if frame.speech:
+        if frame.loud:
             clear = tuple(name for name, margin in zip(self._names, margins, strict=True) if margin > _CLEAR_NATS)
             ahead = self._names[own[1] > own[0]]
             owner = ahead if ahead in clear and abs(own[0] - own[1]) > _CLEAR_NATS else None

@@ -33,7 +33,8 @@ class Frame:
     quiet: bool  # nothing has for over a second
 
     @property
-    def speech(self) -> bool:
+    def loud(self) -> bool:
+        """Whether it is near enough to the level to say something of a voice."""
         return self.sounding and self.power > SPEECH_OVER_LEVEL * math.exp(self.level_nats)
 
 
@@ -56,7 +57,7 @@ def _against_level(powers: Floats, floor: Floats, level: float, doubt: float, lo
         store(noise, at, minimum(log(load(floor, at) * scale + least) - doubt, _NOISE_CEILING_NATS))
 
 
-class Room:
+class FrontEnd:
     def __init__(self, windows: Windows = HANN) -> None:
         self._of_offset = windows.of_offset
         self._floor, self._level = NoiseFloor(), Level()

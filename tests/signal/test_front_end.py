@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from rtsep.signal.framing import RATE, power, spectrogram
+from rtsep.signal.front_end import FrontEnd
 from rtsep.signal.level import DB_PER_NAT, FULL_SCALE_NATS
 from rtsep.signal.noise import NoiseFloor
-from rtsep.signal.room import Room
 from tests.synthetic import speech
 
 
@@ -13,8 +13,8 @@ def hiss(seconds, amplitude=1e-3):
 
 
 def observed(samples):
-    room = Room()
-    return [room.observe(spectrum) for spectrum in spectrogram(samples)[:-4]]
+    front_end = FrontEnd()
+    return [front_end.observe(spectrum) for spectrum in spectrogram(samples)[:-4]]
 
 
 def test_the_noise_floor_is_found_under_speech():

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from rtsep.errors import InputError
-from rtsep.grammar.syllabus import read_syllabus
+from rtsep.grammar.transcripts import pair_transcripts
 
 RECORDINGS = [Path("a/One.wav"), Path("a/two.flac"), Path("a/untranscribed.wav")]
 
@@ -12,7 +12,7 @@ RECORDINGS = [Path("a/One.wav"), Path("a/two.flac"), Path("a/untranscribed.wav")
 def read(tmp_path, home_grammar):
     def read_lines(lines, recordings=RECORDINGS):
         (tmp_path / "t.txt").write_bytes(lines.encode())
-        return read_syllabus(tmp_path / "t.txt", home_grammar, recordings)
+        return pair_transcripts(tmp_path / "t.txt", home_grammar, recordings)
 
     return read_lines
 

@@ -14,14 +14,14 @@ MAX_SENTENCE_WORDS = 200
 
 
 @dataclass(frozen=True)
-class Syllabus:
+class TranscribedRecordings:
     transcripts: Path
     sentences: dict[Path, WordGraph]
     lexicon: Lexicon
     grammar_words: tuple[str, ...]
 
 
-def read_syllabus(transcripts: Path, grammar: Path, recordings: Sequence[Path]) -> Syllabus:
+def pair_transcripts(transcripts: Path, grammar: Path, recordings: Sequence[Path]) -> TranscribedRecordings:
     """Pairs recordings with their lines. A recording without a line, or a line without a recording, is left out."""
     grammar_words = tuple(read_grammar(grammar).lexicon)
     by_stem = read_transcripts(transcripts)
@@ -34,7 +34,9 @@ def read_syllabus(transcripts: Path, grammar: Path, recordings: Sequence[Path]) 
     if not taught:
         raise InputError(f"{transcripts}:1: no line starts with the name of a recording, without its extension")
     sentences = {recording: by_stem[stem] for stem, recording in taught.items()}
-    return Syllabus(transcripts, sentences, look_up(sentences.values(), transcripts, grammar), grammar_words)
+    return TranscribedRecordings(
+        transcripts, sentences, look_up(sentences.values(), transcripts, grammar), grammar_words
+    )
 
 
 def read_transcripts(path: Path) -> dict[str, WordGraph]:
