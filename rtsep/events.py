@@ -1,9 +1,14 @@
 """What the engine and the recognisers give out. Sample counts are at 16 kHz from the start of the stream."""
 
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from rtsep.arrays import Floats
+
+# Chinese and Japanese, with their punctuation: scripts that put no spaces between words.
+UNSPACED = "[\u3000-\u30ff\u3400-\u9fff\uf900-\ufaff\uff00-\uff9f\U00020000-\U0003ffff]"
 
 
 class Correction(NamedTuple):
@@ -47,7 +52,10 @@ class Word:
 
 @dataclass(frozen=True)
 class Transcript:
-    """An utterance so far. Later partials keep its first `stable_words` words; a final replaces them all."""
+    """An utterance so far. Later partials keep its first `stable_words` words; a final replaces them all.
+
+    `language` is a code such as "en", or empty if the recogniser cannot tell.
+    """
 
     talker: str
     utterance: int
@@ -56,10 +64,17 @@ class Transcript:
     stable_words: int
     start_sample: int
     end_sample: int
+    language: str = ""
 
     @property
     def text(self) -> str:
-        return " ".join(word.word for word in self.words)
+        return joined(self.words)
+
+
+def joined(words: Iterable[Word]) -> str:
+    """With a space between words, in scripts that have them."""
+    lines = "\n".join(word.word for word in words)
+    return re.sub(f"(?<={UNSPACED})\n|\n(?={UNSPACED})", "", lines).replace("\n", " ")
 
 
 Event = Audio | Speakers | Transcript

@@ -7,7 +7,7 @@ import pytest
 from rtsep import InputError, load_voice
 from rtsep.grammar.lexicon import read_grammar
 from rtsep.grammar.transcripts import read_transcripts
-from rtsep.text.arpa import read_arpa
+from rtsep.text.lm.arpa import read_arpa
 from rtsep_clients import keys, wire
 from rtsep_daemons.settings_file import read_flags
 from tests.grammar.speaking import GRAMMAR

@@ -20,22 +20,22 @@ from rtsep.arrays import Floats
 from rtsep.engine.settings import Settings
 from rtsep.events import Audio, Word
 from rtsep.scoring.wer import wer_percent
-from rtsep.text import ctc
-from rtsep.text.acoustic import AcousticModel
-from rtsep.text.alphabet import Alphabet
-from rtsep.text.arpa import arpa_lines, read_arpa
-from rtsep.text.beam import WIDTH, BeamSearch, Guide
-from rtsep.text.decoder import Decoder
-from rtsep.text.kneser_ney import estimate
-from rtsep.text.loading import acoustic_model, language_models
-from rtsep.text.settings import TextSettings
+from rtsep.text.ctc import lattice
+from rtsep.text.ctc.acoustic import AcousticModel
+from rtsep.text.ctc.alphabet import Alphabet
+from rtsep.text.ctc.beam import WIDTH, BeamSearch, Guide
+from rtsep.text.ctc.decoder import Decoder
+from rtsep.text.ctc.loading import acoustic_model, language_models
+from rtsep.text.ctc.recogniser import CtcRecogniser
+from rtsep.text.lm.arpa import arpa_lines, read_arpa
+from rtsep.text.lm.kneser_ney import estimate
+from rtsep.text.settings import ENGLISH_CTC_MODEL, TextSettings
 from rtsep.text.spelling import Writer
-from rtsep.text.transcriber import CtcTranscriber
-from rtsep.text.utterance import Recogniser
+from rtsep.text.transcriber import Transcriber
 from training.data import corpus
 
 Decode = Callable[[Floats], str]
-_SETTINGS = TextSettings(partial_ms=0)
+_SETTINGS = TextSettings(model=ENGLISH_CTC_MODEL)
 
 
 class _Tap(Decoder):
@@ -54,9 +54,8 @@ def utterances(hops: Iterable[Audio], model: AcousticModel) -> list[Floats]:
     """As the transcriber finds them, but with room for the longest, so that no frame comes twice after a cut."""
     tap = _Tap(model)
     settings = TextSettings(partial_ms=0, max_utterance_seconds=30)
-    transcriber = CtcTranscriber(Recogniser(model, tap, Writer({}, english=False)), settings)
-    transcriber.catch_up(hops)
-    transcriber.flush()
+    transcriber = Transcriber(CtcRecogniser(model, tap, Writer({}, english=False)), settings)
+    transcriber.flush(hops)
     return tap.utterances
 
 
@@ -76,10 +75,10 @@ def decoders(alphabet: Alphabet, arpa: Path) -> Iterator[tuple[str, str, Decode]
         beam.push(log_probs)
         return spell(beam.best())
 
-    yield "greedy", "none", lambda log_probs: spell(ctc.greedy(log_probs, alphabet.blank))
+    yield "greedy", "none", lambda log_probs: spell(lattice.greedy(log_probs, alphabet.blank))
     small = [read_arpa(arpa)]
     for suffix, name, models, lm_weight in (
-        ("", "English (the default)", language_models(_SETTINGS), _SETTINGS.lm_weight),
+        ("", "English", language_models(_SETTINGS), _SETTINGS.lm_weight),
         ("", "corpus", small, _SETTINGS.lm_weight),
         (", tuned", "corpus", small, 0.4),  # the best of six weights on readers who are not scored
     ):
@@ -100,7 +99,7 @@ def decoders(alphabet: Alphabet, arpa: Path) -> Iterator[tuple[str, str, Decode]
 
 
 def print_table(options: Namespace) -> None:
-    model, cache = acoustic_model(_SETTINGS.model), VoiceCache(options.voices)
+    model, cache = acoustic_model(ENGLISH_CTC_MODEL), VoiceCache(options.voices)
     said, streams = [], []
     for case in cases("overlap", corpus.librispeech(options.librispeech, options.talkers), options.scenes):
         hops = list(systems.engine(Settings())(case.scene, cache.voices(case.enrolled)))

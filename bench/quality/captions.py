@@ -23,13 +23,14 @@ from rtsep.arrays import Floats
 from rtsep.errors import InputError
 from rtsep.scoring.wer import wer_percent
 from rtsep.signal.framing import RATE
-from rtsep.text import ctc
-from rtsep.text.acoustic import AcousticModel
+from rtsep.text.ctc import lattice
+from rtsep.text.ctc.acoustic import AcousticModel
+from rtsep.text.ctc.loading import acoustic_model
 from rtsep.text.loading import build_recogniser
-from rtsep.text.settings import TextSettings
+from rtsep.text.recogniser import Recogniser
+from rtsep.text.settings import ENGLISH_CTC_MODEL, TextSettings
 from rtsep.text.spelling import plain_words
-from rtsep.text.transcriber import CtcTranscriber
-from rtsep.text.utterance import Recogniser
+from rtsep.text.transcriber import Transcriber
 from rtsep.voices.voice import Voice
 from rtsep_clients.command import Parser, run
 from training.data import corpus
@@ -98,13 +99,13 @@ def _median_and_p90(values: Sequence[float]) -> str:
 
 
 def _spoken(word: str, start_sample: int, end_sample: int) -> Spoken:
-    return Spoken(word.lower(), start_sample / RATE, end_sample / RATE)
+    return Spoken("".join(plain_words(word)), start_sample / RATE, end_sample / RATE)
 
 
 def true_words(text: str, part: Floats, model: AcousticModel) -> Iterator[Spoken]:
     alphabet, words = model.alphabet, plain_words(text)
     labels = [alphabet.separator if sign == " " else alphabet.letters.index(sign) for sign in " ".join(words)]
-    spans = ctc.align(model.log_probs(model.features(part)), labels, alphabet.blank) * model.frame_samples
+    spans = lattice.align(model.log_probs(model.features(part)), labels, alphabet.blank) * model.frame_samples
     for word in words:
         yield _spoken(word, spans[0, 0], spans[len(word) - 1, 1])
         spans = spans[len(word) + 1 :]
@@ -128,7 +129,7 @@ def from_mixture(scene: Scene, voices: Mapping[str, Voice], recogniser: Recognis
     padded = Scene(scene.group, {"mixture": np.pad(scene.mixture, (0, _TRAILING_SAMPLES))}, {})
     hops = list(systems.unprocessed(padded, dict([next(iter(voices.items()))])))
     captured_seconds = np.array([hop.start_sample + len(hop.samples) for hop in hops]) / RATE
-    transcriber, captions = CtcTranscriber(recogniser, TextSettings()), []
+    transcriber, captions = Transcriber(recogniser, TextSettings()), []
     now_seconds, done = 0.0, 0
     while done < len(hops):
         now_seconds = max(now_seconds, captured_seconds[done])
@@ -145,7 +146,7 @@ def from_mixture(scene: Scene, voices: Mapping[str, Voice], recogniser: Recognis
 
 def print_table(options: Namespace) -> None:
     readers, cache = corpus.librispeech(options.librispeech, options.talkers), VoiceCache(options.voices)
-    recogniser = build_recogniser(TextSettings())
+    recogniser, aligner = build_recogniser(TextSettings()), acoustic_model(ENGLISH_CTC_MODEL)
     print("Delays are in ms: the median, the 90th percentile, and how many were timed.\n")
     print("| scenes | heard | word, from its end | word, from its start | final | WER (%), first talker | second |")
     print("| --- | --- | ---: | ---: | ---: | ---: | ---: |")
@@ -155,7 +156,7 @@ def print_table(options: Namespace) -> None:
             scene, voices = case.scene, cache.voices(case.enrolled)
             by_talker, mixed = from_daemon(scene, voices), from_mixture(scene, voices, recogniser)
             for talker, part in scene.parts.items():
-                truth = list(true_words(scene.texts[talker], part, recogniser.model))
+                truth = list(true_words(scene.texts[talker], part, aligner))
                 separated.add(truth, by_talker[talker])
                 unseparated.add(truth, mixed)
         for name, tally in (("rtsepd", separated), ("the mixture", unseparated)):

@@ -22,9 +22,9 @@ from rtsep.events import Audio
 from rtsep.scoring.sisdr import si_sdr
 from rtsep.scoring.wer import wer_percent
 from rtsep.text.loading import build_recogniser
+from rtsep.text.recogniser import Recogniser
 from rtsep.text.settings import TextSettings
-from rtsep.text.transcriber import CtcTranscriber
-from rtsep.text.utterance import Recogniser
+from rtsep.text.transcriber import Transcriber
 from rtsep_clients.command import Parser, run
 from training.data import corpus
 
@@ -80,7 +80,7 @@ def _held_si_sdr(estimate: Floats, reference: Floats) -> float:
 
 
 def _transcribed(hops: Iterable[Audio], recogniser: Recogniser) -> str:
-    transcriber = CtcTranscriber(recogniser, _FINALS_ONLY)
+    transcriber = Transcriber(recogniser, _FINALS_ONLY)
     transcripts = [transcript for hop in hops for transcript in transcriber.push(hop)] + transcriber.flush()
     return " ".join(transcript.text for transcript in transcripts if transcript.final)
 

@@ -28,6 +28,7 @@ FIELDS: Mapping[str, Mapping[str, Any]] = {
         "utterance": int,
         "final": bool,
         "text": str,
+        "language": str,
         "stable": int,
         "start": int,
         "end": int,
@@ -37,7 +38,7 @@ FIELDS: Mapping[str, Mapping[str, Any]] = {
     "status": {"state": str, "talkers": [str], "latency_ms": float, "dropped": dict[str, int], "hint": str},
 }
 # The daemon always sends these, but subscribers do without them, so that a simpler publisher can stand in for it.
-OPTIONAL_FIELDS = frozenset({"started_ms", "stable", "confidence", "dropped", "hint"})
+OPTIONAL_FIELDS = frozenset({"started_ms", "language", "stable", "confidence", "dropped", "hint"})
 
 # A message's map with its `topic` added: what subscribers get, and one line of an events file.
 Message = dict[str, Any]

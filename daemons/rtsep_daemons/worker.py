@@ -1,12 +1,14 @@
-"""The recogniser's process: it answers each batch of hops from the daemon with transcripts."""
+"""The recogniser's process: it answers each batch of hops on standard input with transcripts on standard output."""
 
 import os
 import pickle
 import signal
 import sys
 import threading
+from collections.abc import Callable
 from contextlib import suppress
-from multiprocessing.connection import Connection
+from queue import SimpleQueue
+from typing import IO, Any
 
 from rtsep.errors import InputError
 
@@ -18,31 +20,41 @@ def main() -> None:
     # A service manager may signal every process at once; the daemon still needs the last words from this one.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
-    os.nice(_NICENESS)
-    threading.Thread(target=_exit_with_the_daemon, daemon=True).start()
-    with suppress(EOFError, ConnectionError):
-        _serve(Connection(int(sys.argv[1])))
+    if sys.platform != "win32":  # there the daemon starts it at a low priority
+        os.nice(_NICENESS)
+    requests: SimpleQueue[Any] = SimpleQueue()
+    threading.Thread(target=_read_until_the_daemon_ends, args=[requests], daemon=True).start()
+    with suppress(OSError), os.fdopen(os.dup(1), "wb") as answers:
+        os.dup2(2, 1)  # or whatever a library prints would be taken for an answer
+        _serve(requests.get, lambda answer: send(answers, answer))
 
 
-def _serve(daemon: Connection) -> None:
+def send(pipe: IO[bytes], message: object) -> None:
+    pickle.dump(message, pipe)
+    pipe.flush()
+
+
+def _serve(receive: Callable[[], Any], answer: Callable[[object], None]) -> None:
     """The first answer is why the model cannot be loaded, or "" once it is."""
     from rtsep.text.loading import build_transcriber
 
     try:
-        transcriber = build_transcriber(daemon.recv())
+        transcriber = build_transcriber(receive())
     except InputError as error:
-        daemon.send(str(error))
+        answer(str(error))
         return
-    daemon.send("")
+    answer("")
     while True:
-        hops, flush = daemon.recv()
-        transcripts = transcriber.catch_up(map(pickle.loads, hops))
-        daemon.send(transcripts + transcriber.flush() if flush else transcripts)
+        hops, transcriber.hurried, flush = receive()
+        batch = map(pickle.loads, hops)
+        answer(transcriber.flush(batch) if flush else transcriber.catch_up(batch))
 
 
-def _exit_with_the_daemon() -> None:
-    """Standard input is a pipe that the daemon holds open, and that closes however the daemon ends."""
-    os.read(0, 1)
+def _read_until_the_daemon_ends(requests: SimpleQueue[Any]) -> None:
+    """The pipe closes however the daemon ends, and this process must not outlive it even in the midst of loading."""
+    with suppress(EOFError, OSError, pickle.UnpicklingError), os.fdopen(os.dup(0), "rb") as pipe:
+        while True:
+            requests.put(pickle.load(pipe))
     os._exit(0)
 
 

@@ -13,12 +13,15 @@ from rtsep.audio.health import input_fault
 from rtsep.audio.microphone import Microphone
 from rtsep.errors import InputError
 from rtsep.signal.framing import RATE
-from rtsep.text.loading import acoustic_model
-from rtsep.text.settings import ENGLISH_MODEL
+from rtsep.text.language import Language
+from rtsep.text.loading import build_recogniser
+from rtsep.text.recogniser import Passage
+from rtsep.text.settings import DEFAULT_MODEL, TextSettings
 from rtsep.voices.store import VoiceFolder
 
 _LISTEN_SECONDS = 3
 _TRIAL_SECONDS = 3
+_UTTERANCE_SECONDS = 8
 _FAINT_PEAK_DB = -50
 # Shares of real time. The engine needs room to catch up after a stall; the model hears two talkers, and then again.
 _MAX_ENGINE_LOAD = 0.7
@@ -61,11 +64,12 @@ def check_separation_speed() -> str:
 
 
 def check_speech_model() -> str:
-    model = acoustic_model(ENGLISH_MODEL)
+    recogniser = build_recogniser(TextSettings())
+    passage = Passage(warble(_UTTERANCE_SECONDS), 0, 0, Language(recogniser.language))
     began = time.perf_counter()
-    model.log_probs(model.features(warble(_TRIAL_SECONDS)))
-    load = (time.perf_counter() - began) / _TRIAL_SECONDS
-    finding = f"{ENGLISH_MODEL} takes {load:.2f} s for each second of speech"
+    recogniser.final_words(passage, hurried=False)
+    load = (time.perf_counter() - began) / _UTTERANCE_SECONDS
+    finding = f"{DEFAULT_MODEL} takes {load:.2f} s for each second of speech"
     if load > _MAX_MODEL_LOAD:
-        raise InputError(f"{finding}: too slow for two talkers; give rtsepd --partial-ms 0 or --no-text")
+        raise InputError(f"{finding}: too slow for two talkers; give rtsepd --model tiny or --no-text")
     return finding

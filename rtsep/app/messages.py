@@ -41,6 +41,7 @@ def event_fields(event: Speakers | Transcript) -> tuple[str, Fields]:
         "utterance": int(event.utterance),
         "final": bool(event.final),
         "text": event.text,
+        "language": event.language,
         "stable": int(event.stable_words),
         "start": int(event.start_sample),
         "end": int(event.end_sample),

@@ -22,8 +22,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from rtsep.text.arpa import arpa_lines
-    from rtsep.text.kneser_ney import estimate
+    from rtsep.text.lm.arpa import arpa_lines
+    from rtsep.text.lm.kneser_ney import estimate
 
     out: Path = options.out.resolve()
     if not out.parent.is_dir() or (out.exists() and not out.is_file()):

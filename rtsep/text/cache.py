@@ -2,6 +2,7 @@
 
 import hashlib
 import shutil
+import zlib
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
@@ -10,27 +11,44 @@ from platformdirs import user_cache_path
 
 # Raise it whenever anything kept here would be made differently.
 _FORMAT = 1
+_CHECKSUM = "checksum"
+_BLOCK_BYTES = 1 << 20
 
 
 def cached(name: str, sources: Iterable[Path], make: Callable[[Path], None]) -> Path:
-    """The directory that `make` fills for `name`, whole or absent, and made again if any of `sources` changes."""
+    """The directory that `make` fills for `name`. It is made again if it is damaged, or any of `sources` changes."""
     home = user_cache_path("rtsep") / _digest(name)
     kept = home / _digest([_FORMAT, *((path.stat().st_size, path.stat().st_mtime_ns) for path in sources)])
-    if kept.is_dir():
+    if _is_whole(kept):
         return kept
     home.mkdir(parents=True, exist_ok=True)
     with FileLock(home / "lock"):
-        if not kept.is_dir():
+        if not _is_whole(kept):
             for outdated in home.glob("*/"):
                 shutil.rmtree(outdated)
             draft = home / "draft"
             draft.mkdir()
             try:
                 make(draft)
+                (draft / _CHECKSUM).write_bytes(_checksum(draft))
                 draft.rename(kept)
             finally:
                 shutil.rmtree(draft, ignore_errors=True)
     return kept
+
+
+def _is_whole(directory: Path) -> bool:
+    """Native libraries can crash on a damaged file, so it has to be found before they read it."""
+    return (directory / _CHECKSUM).is_file() and (directory / _CHECKSUM).read_bytes() == _checksum(directory)
+
+
+def _checksum(directory: Path) -> bytes:
+    checksum = 0
+    for path in sorted(set(directory.iterdir()) - {directory / _CHECKSUM}):
+        with path.open("rb") as file:
+            while block := file.read(_BLOCK_BYTES):
+                checksum = zlib.crc32(block, checksum)
+    return b"%08x" % checksum
 
 
 def _digest(value: object) -> str:

@@ -5,18 +5,31 @@ from pathlib import Path
 
 from rtsep.errors import InputError
 
-ENGLISH_MODEL = "facebook/wav2vec2-base-960h"
+DEFAULT_MODEL = "openai/whisper-base"
+QUICK_MODEL = "openai/whisper-tiny"
+ENGLISH_CTC_MODEL = "facebook/wav2vec2-base-960h"
+AUTO_LANGUAGE = "auto"
+_WHISPER_SIZES = ("tiny", "base", "small")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class TextSettings:
-    """Plain values, so that the process which transcribes can be sent them."""
+    """The options of transcripts, which `rtsep separate` and `rtsepd` offer as flags.
 
-    model: str = ENGLISH_MODEL
+    model: "tiny", "base" or "small" for that Whisper, or the hub id or directory of a Whisper or wav2vec2 CTC model.
+    language: a code such as "de", or "auto" to find each talker's. Left out, Whisper writes English.
+    endpoint_ms: the pause that ends an utterance.
+    max_utterance_seconds: the length at which an utterance is cut.
+    partial_ms: the time between partials; 0 gives finals only.
+    language_model, lm_weight, word_bonus: an ARPA file and the weights of the CTC beam search.
+    hot_words: a file of names and terms to favour.
+    """
+
+    model: str | None = None
     language: str | None = None
     endpoint_ms: int = 500
     max_utterance_seconds: float = 12.0
-    partial_ms: int = 300  # 0 gives finals only
+    partial_ms: int = 300
     language_model: Path | None = None
     lm_weight: float = 0.8
     word_bonus: float = -0.5
@@ -32,3 +45,22 @@ class TextSettings:
         ):
             if not lowest <= value <= highest:
                 raise InputError(f"{flag} must be from {lowest} to {highest}, not {value}")
+
+    @property
+    def asks_for_ctc(self) -> bool:
+        """Whether anything is set that only the CTC beam search obeys."""
+        weights = self.lm_weight, self.word_bonus
+        return self.language_model is not None or weights != (TextSettings.lm_weight, TextSettings.word_bonus)
+
+    @property
+    def model_name(self) -> str:
+        """The hub id or directory of the model that makes the finals."""
+        if self.model is None:
+            return ENGLISH_CTC_MODEL if self.asks_for_ctc else DEFAULT_MODEL
+        is_size = self.model in _WHISPER_SIZES and not Path(self.model, "config.json").is_file()
+        return f"openai/whisper-{self.model}" if is_size else str(self.model)
+
+    @property
+    def language_code(self) -> str:
+        """In lower case and without a region, so that en-GB is en. Empty if none was given."""
+        return (self.language or "").lower().replace("_", "-").partition("-")[0]

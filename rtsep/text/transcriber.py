@@ -1,37 +1,34 @@
 """Live transcripts of every talker's stream."""
 
 import itertools
-from collections.abc import Iterable
-from typing import Protocol
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 
-from rtsep.events import Audio, Transcript
+from rtsep.events import Audio, Correction, Transcript, Word
 from rtsep.signal.framing import RATE
-from rtsep.text.gate import Gate
+from rtsep.text.gate import MEMORY_SAMPLES, Gate
+from rtsep.text.language import Language
+from rtsep.text.recogniser import Recogniser
 from rtsep.text.settings import TextSettings
-from rtsep.text.utterance import Recogniser, Utterance
+from rtsep.text.speech_detector import SpeechDetector
+from rtsep.text.utterance import Utterance
 
 
-class Transcriber(Protocol):
-    """Takes every hop of every talker in order of time, silent ones too. Hops may be missing."""
+class Transcriber:
+    """Takes every hop of every talker in order of time, silent ones too. Hops may be missing.
 
-    def push(self, audio: Audio) -> list[Transcript]: ...
+    The recogniser runs only while a talker's gate is open. While `hurried` is set, finals are made faster and worse.
+    """
 
-    def catch_up(self, hops: Iterable[Audio]) -> list[Transcript]:
-        """The finals that pushing each hop would give. Only with none, at most one partial for each talker."""
+    hurried = False
 
-    def flush(self) -> list[Transcript]:
-        """Ends every utterance."""
-
-
-class CtcTranscriber:
-    """The `Transcriber` for a model that hears whole utterances. It runs only while a talker's gate is open."""
-
-    def __init__(self, recogniser: Recogniser, settings: TextSettings) -> None:
-        self._recogniser = recogniser
+    def __init__(self, recogniser: Recogniser, settings: TextSettings, detector: SpeechDetector | None = None) -> None:
+        self._recogniser, self._detector = recogniser, detector or SpeechDetector()
         self._endpoint_samples = settings.endpoint_ms * RATE // 1000
         self._partial_samples = settings.partial_ms * RATE // 1000
         self._max_samples = round(settings.max_utterance_seconds * RATE)
-        self._gates: dict[str, Gate] = {}
+        self._gates: defaultdict[str, Gate] = defaultdict(Gate)
+        self._languages: defaultdict[str, Language] = defaultdict(lambda: Language(recogniser.language))
         self._utterances: dict[str, Utterance] = {}
         self._numbers = itertools.count()
 
@@ -39,43 +36,90 @@ class CtcTranscriber:
         return self.catch_up([audio])
 
     def catch_up(self, hops: Iterable[Audio]) -> list[Transcript]:
+        """The finals that pushing each hop would give. Only with none, at most one partial for each talker."""
         if (finals := [final for audio in hops for final in self._hear(audio)]) or not self._partial_samples:
             return finals
-        self._prepare_finals()
-        return [part for each in self._utterances.values() if self._partial_is_due(each) for part in each.partial()]
+        if self._recogniser.finals_are_cheap:
+            self._prepare_finals()
+        return self._partials()
 
-    def flush(self) -> list[Transcript]:
-        return [final for talker in list(self._utterances) for final in self._finish(talker)]
+    def flush(self, hops: Iterable[Audio] = ()) -> list[Transcript]:
+        """Takes any last hops, and ends every utterance."""
+        finals = [final for audio in hops for final in self._hear(audio)]
+        return finals + [final for talker in list(self._utterances) for final in self._finish(talker)]
 
     def _hear(self, audio: Audio) -> list[Transcript]:
-        # Any talker's hop tells the time, since a stream just stops when another talker takes its place.
-        ended = [talker for talker in self._utterances if self._gates[talker].has_ended(audio.start_sample)]
-        finals = [final for talker in ended for final in self._finish(talker)]
-        talker = audio.talker
+        finals = [final for correction in audio.corrections for final in self._correct(correction, audio)]
+        # Any talker's hop tells the time, since a stream just stops when its talker leaves.
+        now, talker = audio.start_sample, audio.talker
+        for name, utterance in list(self._utterances.items()):
+            if now - utterance.gate.speech_end_sample >= self._endpoint_samples:
+                finals += self._finish(name)
         if talker not in self._gates:
-            self._gates[talker] = Gate(self._endpoint_samples)
-        self._gates[talker].push(audio)
-        if stretch := self._gates[talker].stretch:
-            if talker not in self._utterances:
-                number = next(self._numbers)
-                self._utterances[talker] = Utterance(self._recogniser, talker, number, stretch, stretch.start_sample)
-            if stretch.speech_end_sample - self._utterances[talker].start_sample >= self._max_samples:
-                cut_off, self._utterances[talker] = self._utterances[talker].cut(next(self._numbers))
-                finals += cut_off
+            self._forget_those_who_left(now)
+        gate = self._gates[talker]
+        gate.push(audio)
+        if gate.is_open and talker not in self._utterances:
+            self._begin(talker)
+        if gate.is_open and gate.speech_end_sample - gate.start_sample >= self._max_samples:
+            finals += self._cut(talker)
+        return finals
+
+    def _correct(self, correction: Correction, audio: Audio) -> list[Transcript]:
+        """An utterance that loses speech ends there, since its partials could not take their stable words back."""
+        if correction.talker not in self._gates or correction.talker == audio.talker:
+            return []
+        loser, owner = self._gates[correction.talker], self._gates[audio.talker]
+        speech_end_sample = loser.speech_end_sample
+        owner.take_over(loser.give_up(correction.start_sample, audio.start_sample))
+        if owner.is_open and audio.talker not in self._utterances:
+            self._begin(audio.talker)
+        for talker in {correction.talker, audio.talker} & self._utterances.keys():
+            self._utterances[talker].rehear()
+        return self._finish(correction.talker) if loser.speech_end_sample < speech_end_sample else []
+
+    def _begin(self, talker: str, history: Sequence[Word] = ()) -> None:
+        gate, language, number = self._gates[talker], self._languages[talker], next(self._numbers)
+        self._utterances[talker] = Utterance(self._recogniser, self._detector, gate, talker, language, number, history)
+
+    def _cut(self, talker: str) -> list[Transcript]:
+        utterance = self._utterances[talker]
+        said, cut_sample = utterance.cut(hurried=self.hurried)
+        finals = utterance.final(said)
+        utterance.gate.cut(cut_sample)
+        self._begin(talker, said)
         return finals
 
     def _finish(self, talker: str) -> list[Transcript]:
         utterance = self._utterances.pop(talker)
-        self._gates[talker].close()
-        return utterance.final(utterance.whole_pass())
+        finals = utterance.final(utterance.whole_pass(hurried=self.hurried))
+        utterance.gate.close()
+        return finals
+
+    def _forget_those_who_left(self, now_sample: int) -> None:
+        for talker in [name for name, gate in self._gates.items() if now_sample - gate.end_sample > MEMORY_SAMPLES]:
+            del self._gates[talker]
 
     def _prepare_finals(self) -> None:
         """Past the hangover a final's sound is complete, so its pass need not wait for the endpoint."""
         for utterance in self._utterances.values():
-            if utterance.stretch.end_sample > utterance.stretch.heard_end_sample:
-                utterance.whole_pass()
+            if utterance.gate.end_sample > utterance.gate.heard_end_sample:
+                utterance.whole_pass(hurried=self.hurried)
 
-    def _partial_is_due(self, utterance: Utterance) -> bool:
+    def _partials(self) -> list[Transcript]:
+        """When one is due, those that are half due join it, since a batch costs little more than one."""
+        if not self._due(self._partial_samples):
+            return []
+        due = self._due(self._partial_samples // 2)
+        passages = {utterance: passage for utterance in due if (passage := utterance.open_passage())}
+        heard = self._recogniser.partial_words(list(passages.values())) if passages else []
+        return [part for utterance, words in zip(passages, heard, strict=True) for part in utterance.partial(words)]
+
+    def _due(self, interval_samples: int) -> list[Utterance]:
         """Once the hangover has been heard, a pause costs nothing more."""
-        stretch, last = utterance.stretch, utterance.partial_end_sample
-        return self._partial_samples <= stretch.end_sample - last and stretch.heard_end_sample > last
+        return [
+            each
+            for each in self._utterances.values()
+            if interval_samples <= each.gate.end_sample - each.partial_end_sample
+            and each.gate.heard_end_sample > each.partial_end_sample
+        ]

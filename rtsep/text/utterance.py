@@ -2,56 +2,42 @@
 
 import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass
-
-import numpy as np
+from dataclasses import replace
 
 from rtsep.arrays import Floats
 from rtsep.events import Transcript, Word
 from rtsep.signal.framing import RATE
-from rtsep.text.acoustic import AcousticModel
-from rtsep.text.decoder import Decoder
-from rtsep.text.gate import Stretch
-from rtsep.text.spelling import Writer
+from rtsep.text.gate import Gate
+from rtsep.text.language import Language
+from rtsep.text.recogniser import CONTEXT_SAMPLES, Passage, Recogniser
+from rtsep.text.speech_detector import SpeechDetector
+from rtsep.text.spelling import plain_words
 
-# The sound that the model hears again before the first word that is still open.
-_CONTEXT_SAMPLES = RATE * 6 // 5
 # A word becomes stable once it is this old and two partials agree on it, or in any case once it is older still.
 _AGREED_SAMPLES, _OVERDUE_SAMPLES = RATE * 2 // 5, RATE
-# Features depend on the utterance's level, so they are kept only once it is long enough to have one.
-_LEVEL_SAMPLES = RATE
 # A cut falls in the last third of an utterance, but not among the last words, which the model has barely heard.
 _CUT_FROM_SHARE, _CUT_MARGIN_SAMPLES = 2 / 3, RATE // 2
 
 
-@dataclass(frozen=True)
-class Recogniser:
-    """What all utterances share."""
-
-    model: AcousticModel
-    decoder: Decoder
-    writer: Writer
-
-
 class Utterance:
-    """The part of `stretch` from `start_sample` on. `history` is what was said before a cut, if this follows one."""
+    """What an open `gate` holds. `history` is what was said before a cut, if this follows one."""
 
     def __init__(
         self,
         recogniser: Recogniser,
+        detector: SpeechDetector,
+        gate: Gate,
         talker: str,
+        language: Language,
         number: int,
-        stretch: Stretch,
-        start_sample: int,
         history: Sequence[Word] = (),
     ) -> None:
-        self.stretch = stretch
-        self.start_sample = start_sample
-        self.partial_end_sample = start_sample
-        self._recogniser = recogniser
+        self.gate = gate
+        self.partial_end_sample = gate.start_sample
+        self._recogniser, self._detector, self._language = recogniser, detector, language
         self._talker, self._number, self._history = talker, number, tuple(history)
-        self._features: Floats | None = None
-        self._open_sample = start_sample  # where the words that may still change begin
+        self._memo: dict[str, Floats] = {}
+        self._open_sample = gate.start_sample  # where the words that may still change begin
         self._stable: list[Word] = []
         self._unstable: list[Word] = []
         self._written_stable: tuple[Word, ...] = ()
@@ -59,10 +45,25 @@ class Utterance:
         self._whole: list[Word] = []
         self._whole_end_sample: int | None = None
 
-    def partial(self) -> list[Transcript]:
-        """The utterance so far, if that is news."""
-        self.partial_end_sample = self.stretch.heard_end_sample
-        words = self._words(self._extended_features(), self._open_sample, [*self._history, *self._stable])
+    def rehear(self) -> None:
+        """The gate's sound has changed. Stable words stay in the partials, as promised, until the final."""
+        self._memo, self._whole_end_sample = {}, None
+        self._history = tuple(word for word in self._history if word.end_sample <= self.gate.start_sample)
+        if not self._stable:
+            self._open_sample = self.partial_end_sample = self.gate.start_sample
+
+    def open_passage(self) -> Passage | None:
+        """The sound for the next partial, unless there is no speech in it."""
+        self.partial_end_sample = self.gate.heard_end_sample
+        passage = self._passage(self._open_sample, [*self._history, *self._stable])
+        recent = max(0, self._open_sample - CONTEXT_SAMPLES - passage.first_sample)
+        if self._detector.spans(passage.samples[recent:]):
+            return passage
+        self._open_sample = max(self._open_sample, self.partial_end_sample - _OVERDUE_SAMPLES - _AGREED_SAMPLES)
+        return None
+
+    def partial(self, words: list[Word]) -> list[Transcript]:
+        """The utterance so far, if the `words` of its open passage are news."""
         self._stabilise(words)
         written = self._written_stable + self._write(self._unstable, first=not self._stable)
         transcript = self._transcript(written, final=False)
@@ -72,62 +73,58 @@ class Utterance:
         self._shown = showing
         return [transcript]
 
-    def whole_pass(self) -> list[Word]:
+    def whole_pass(self, *, hurried: bool) -> list[Word]:
         """It is made again only if more has been heard since."""
-        if self._whole_end_sample != self.stretch.heard_end_sample:
-            samples, model = self.stretch.samples(), self._recogniser.model
-            features = model.features(samples) if model.frame_count(len(samples)) and np.ptp(samples) else None
-            self._whole = self._words(features, self.start_sample, self._history)
-            self._whole_end_sample = self.stretch.heard_end_sample
+        if self._whole_end_sample != self.gate.heard_end_sample:
+            self._whole_end_sample = self.gate.heard_end_sample
+            self._whole = self._spoken_words(hurried) if self.gate.speech_end_sample > self.gate.start_sample else []
         return self._whole
 
     def final(self, words: Sequence[Word]) -> list[Transcript]:
         """Without words there is a final only if there are partials to withdraw."""
         return [self._transcript(self._write(words, first=True), final=True)] if words or self._shown else []
 
-    def cut(self, next_number: int) -> tuple[list[Transcript], "Utterance"]:
-        """Ends at the widest late gap between words. Returns the final, and the utterance that goes on from there."""
-        words = self.whole_pass()
-        end_sample = self.stretch.end_sample
-        earliest = self.start_sample + int((end_sample - self.start_sample) * _CUT_FROM_SHARE)
+    def cut(self, *, hurried: bool) -> tuple[list[Word], int]:
+        """The words up to the widest late gap between them, and the sample in that gap at which to go on."""
+        words = self.whole_pass(hurried=hurried)
+        start_sample, end_sample = self.gate.start_sample, self.gate.end_sample
+        earliest = start_sample + int((end_sample - start_sample) * _CUT_FROM_SHARE)
         latest = end_sample - _CUT_MARGIN_SAMPLES
-        ends = [self.start_sample, *(word.end_sample for word in words)]
+        ends = [start_sample, *(word.end_sample for word in words)]
         starts = [*(word.start_sample for word in words), end_sample]
         gaps = [(max(left, earliest), min(right, latest)) for left, right in zip(ends, starts, strict=True)]
         left, right = max(gaps, key=lambda gap: gap[1] - gap[0])
         cut_sample = (left + right) // 2 if left <= right else latest
         said = [word for word in words if word.start_sample < cut_sample]
-        cut_sample = max(cut_sample, ends[len(said)])
-        self.stretch.forget_before(max(self.stretch.start_sample, cut_sample - _CONTEXT_SAMPLES))
-        return self.final(said), Utterance(self._recogniser, self._talker, next_number, self.stretch, cut_sample, said)
+        return said, max(cut_sample, ends[len(said)])
 
-    def _extended_features(self) -> Floats | None:
-        samples = self.stretch.samples()
-        model = self._recogniser.model
-        kept = self._features if self._features is not None and len(samples) > _LEVEL_SAMPLES else ()
-        if model.frame_count(len(samples)) > len(kept) and np.ptp(samples):
-            fresh = model.features(samples, len(kept))
-            self._features = np.concatenate([kept, fresh]) if len(kept) else fresh
-        return self._features
+    def _passage(self, start_sample: int, history: Sequence[Word]) -> Passage:
+        return Passage(self.gate.samples(), self.gate.first_sample, start_sample, self._language, history, self._memo)
 
-    def _words(self, features: Floats | None, from_sample: int, history: Sequence[Word]) -> list[Word]:
-        """The words from `from_sample` on, heard with a little of what came before."""
-        model = self._recogniser.model
-        first = -((self.stretch.start_sample - from_sample) // model.frame_samples)
-        if features is None or first >= len(features):
+    def _spoken_words(self, hurried: bool) -> list[Word]:
+        """Models invent words for sound that is not speech, so they get none at either end and keep none within."""
+        passage = self._passage(self.gate.start_sample, self._history)
+        first, spans = passage.first_sample, self._detector.spans(passage.samples)
+        if not spans or first + spans[-1].stop <= passage.start_sample:
             return []
-        context = min(first, _CONTEXT_SAMPLES // model.frame_samples)
-        log_probs = model.log_probs(features[first - context :])[context:]
-        return self._recogniser.decoder.words(
-            log_probs, self.stretch.start_sample + first * model.frame_samples, history
+        passage = replace(
+            passage,
+            samples=passage.samples[spans[0].start : spans[-1].stop],
+            first_sample=first + spans[0].start,
+            start_sample=max(passage.start_sample, first + spans[0].start),
         )
+        return [
+            word
+            for word in self._recogniser.final_words(passage, hurried=hurried)
+            if any(word.start_sample - first < span.stop and span.start <= word.end_sample - first for span in spans)
+        ]
 
     def _stabilise(self, words: list[Word]) -> None:
         now = self.partial_end_sample
-        earlier = [word.word for word in self._unstable]
+        earlier = [plain_words(word.word) for word in self._unstable]
 
         def is_stable(index: int) -> bool:
-            agreed = earlier[index : index + 1] == [words[index].word]
+            agreed = earlier[index : index + 1] == [plain_words(words[index].word)]
             return now - words[index].end_sample >= (_AGREED_SAMPLES if agreed else _OVERDUE_SAMPLES)
 
         count = len(list(itertools.takewhile(is_stable, range(len(words)))))
@@ -144,6 +141,6 @@ class Utterance:
         return self._recogniser.writer.write(words, opening=first and not self._history)
 
     def _transcript(self, words: tuple[Word, ...], *, final: bool) -> Transcript:
-        start, end = (words[0].start_sample, words[-1].end_sample) if words else (self.start_sample,) * 2
+        start, end = (words[0].start_sample, words[-1].end_sample) if words else (self.gate.start_sample,) * 2
         stable_words = len(words if final else self._written_stable)
-        return Transcript(self._talker, self._number, final, words, stable_words, start, end)
+        return Transcript(self._talker, self._number, final, words, stable_words, start, end, self._language.code)

@@ -4,9 +4,9 @@ import string
 
 import numpy as np
 
-from rtsep.text.alphabet import Alphabet
-from rtsep.text.arpa import arpa_lines, read_arpa
-from rtsep.text.kneser_ney import estimate
+from rtsep.text.ctc.alphabet import Alphabet
+from rtsep.text.lm.arpa import arpa_lines, read_arpa
+from rtsep.text.lm.kneser_ney import estimate
 
 SIGNS = "_ '" + string.ascii_lowercase
 ALPHABET = Alphabet(("", "", *SIGNS[2:]), blank=0, separator=1)
@@ -60,3 +60,10 @@ class LevelModel:
     def log_probs(self, features):
         self.encoded.append(len(features))
         return np.log(np.eye(len(SIGNS), dtype=np.float32)[features[:, 0].astype(int)] + np.float32(1e-9))
+
+
+class AnySound:
+    """A speech detector that takes whatever is not silence for speech."""
+
+    def spans(self, samples):
+        return [range(len(samples))] if samples.any() else []

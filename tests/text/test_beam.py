@@ -5,10 +5,11 @@ from collections import defaultdict
 import numpy as np
 import pytest
 
-from rtsep.text import beam_kernel, ctc
-from rtsep.text.alphabet import Alphabet
-from rtsep.text.beam import BeamSearch, Guide
-from rtsep.text.kneser_ney import estimate
+from rtsep.text.ctc import lattice
+from rtsep.text.ctc.alphabet import Alphabet
+from rtsep.text.ctc.beam import BeamSearch, Guide
+from rtsep.text.lm import beam_kernel
+from rtsep.text.lm.kneser_ney import estimate
 from tests.text.spelled import ALPHABET, frames, model_of, random_frames
 
 TWO_LETTERS = Alphabet(("", "", "a", "b"), blank=0, separator=1)
@@ -38,7 +39,7 @@ def backed_off(listing, ngram):
 def enumerated(log_probs):
     totals = defaultdict(lambda: -np.inf)
     for path in itertools.product(range(4), repeat=len(log_probs)):
-        words = tuple(spelled(ctc.collapse(path, 0), TWO_LETTERS).split())
+        words = tuple(spelled(lattice.collapse(path, 0), TWO_LETTERS).split())
         totals[words] = np.logaddexp(totals[words], log_probs[range(len(path)), path].sum())
     return totals
 
@@ -60,7 +61,7 @@ def test_a_wide_beam_finds_what_enumeration_finds(seed, tmp_path):
 
 def test_many_weak_paths_beat_the_best_path():
     log_probs = frames({"_": 0.6, "a": 0.4}, {"_": 0.6, "a": 0.4})
-    assert ctc.greedy(log_probs, 0) == []
+    assert lattice.greedy(log_probs, 0) == []
     assert search(Guide(ALPHABET), log_probs) == "a"
 
 

@@ -1,4 +1,4 @@
-"""The real model, which is downloaded if it is not in the cache."""
+"""The real CTC model, which is downloaded if it is not in the cache."""
 
 import numpy as np
 import pytest
@@ -6,18 +6,20 @@ import pytest
 from rtsep.events import Audio
 from rtsep.scoring.wer import wer_percent
 from rtsep.signal.framing import HOP, RATE
-from rtsep.text.loading import build_transcriber
-from rtsep.text.settings import TextSettings
+from rtsep.text.loading import build_recogniser
+from rtsep.text.settings import ENGLISH_CTC_MODEL, TextSettings
+from rtsep.text.transcriber import Transcriber
 from training.data.corpus import librispeech
 
 
 @pytest.fixture(scope="module")
 def transcribe():
-    transcriber = build_transcriber(TextSettings())
+    settings = TextSettings(model=ENGLISH_CTC_MODEL)
+    recogniser = build_recogniser(settings)
 
     def finals(samples):
         hops = (Audio("ann", at, samples[at : at + HOP], True) for at in range(0, len(samples), HOP))
-        return [transcript for transcript in transcriber.catch_up(hops) + transcriber.flush() if transcript.final]
+        return Transcriber(recogniser, settings).flush(hops)
 
     return finals
 

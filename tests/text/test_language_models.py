@@ -6,12 +6,12 @@ import pytest
 
 from rtsep.cli.main import main
 from rtsep.errors import InputError
-from rtsep.text.arpa import read_arpa
-from rtsep.text.beam import BeamSearch, Guide
-from rtsep.text.english import english_path
-from rtsep.text.kneser_ney import estimate
-from rtsep.text.loading import language_models
-from rtsep.text.settings import TextSettings
+from rtsep.text.ctc.beam import BeamSearch, Guide
+from rtsep.text.ctc.loading import language_models
+from rtsep.text.lm.arpa import read_arpa
+from rtsep.text.lm.english import english_path
+from rtsep.text.lm.kneser_ney import estimate
+from rtsep.text.settings import ENGLISH_CTC_MODEL, TextSettings
 from tests.text.spelled import ALPHABET, frames
 
 TEXT = "The cat sat on the mat. The dog sat on the cat!\nA cat, a dog and a mat.\nThe cat sat."
@@ -76,7 +76,7 @@ def test_another_reader_gets_the_same_probabilities_from_what_rtsep_lm_writes(tm
 
 
 def test_the_english_model_gives_what_its_own_library_gives():
-    (model,) = language_models(TextSettings())
+    (model,) = language_models(TextSettings(model=ENGLISH_CTC_MODEL))
     words = ["i'm", "going", "to", "the", "purple", "zebra", "of", "new", "york", "city"]
     assert log_prob_of(words, model) == pytest.approx(sphinx_log_prob_of(words, english_path()), abs=0.01)
 

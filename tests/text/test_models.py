@@ -1,10 +1,15 @@
+import json
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 from rtsep.errors import InputError
 from rtsep.text import cache, checkpoint
-from rtsep.text.alphabet import Alphabet
-from rtsep.text.loading import acoustic_model, build_transcriber
+from rtsep.text.ctc.alphabet import Alphabet
+from rtsep.text.ctc.loading import acoustic_model
+from rtsep.text.loading import build_transcriber
 from rtsep.text.settings import TextSettings
 from tests.text.tiny_wav2vec2 import TinyWav2Vec2
 
@@ -81,17 +86,34 @@ def test_a_changed_directory_is_converted_again_in_place_of_the_old_copy(hub, ca
     assert len(list(cache_home.glob("*/*/"))) == 1
 
 
-def test_a_damaged_cache_is_named(hub, cache_home):
-    acoustic_model(str(hub))
-    next(cache_home.rglob("encoder.onnx")).write_bytes(b"junk")
-    with pytest.raises(InputError, match=f"delete {cache_home}"):
-        acoustic_model(str(hub))
+@pytest.mark.parametrize("damage", [lambda whole: b"junk", lambda whole: whole[:-99] + bytes(99), None])
+def test_a_damaged_cache_is_rebuilt(damage, hub, cache_home):
+    before = acoustic_model(str(hub)).features(SAMPLES)
+    graph = next(cache_home.rglob("front_end.onnx"))
+    graph.write_bytes(damage(graph.read_bytes())) if damage else graph.unlink()
+    np.testing.assert_array_equal(acoustic_model(str(hub)).features(SAMPLES), before)
+
+
+def test_a_file_that_was_damaged_in_the_hubs_cache_is_fetched_again(hub, tmp_path, monkeypatch):
+    def download(model, name, revision):
+        return tmp_path / name if (tmp_path / name).exists() else Path(shutil.copy(hub / name, tmp_path))
+
+    monkeypatch.setattr(checkpoint, "download", download)
+    (tmp_path / "model.safetensors").write_bytes((hub / "model.safetensors").read_bytes()[:-100])
+    assert acoustic_model("someone/tiny").frame_samples == 20
+
+
+def test_a_model_saved_by_transformers_5_loads(hub):
+    features = json.loads((hub / "preprocessor_config.json").read_text())
+    (hub / "preprocessor_config.json").unlink()
+    (hub / "processor_config.json").write_text(json.dumps({"feature_extractor": features}))
+    assert acoustic_model(str(hub)).frame_samples == 20
 
 
 @pytest.mark.parametrize(
     ("change", "complaint"),
     [
-        ({"architectures": ["WhisperForConditionalGeneration"]}, "not a Wav2Vec2ForCTC model"),
+        ({"architectures": ["BertModel"]}, "neither a Whisper nor a Wav2Vec2ForCTC model"),
         ({"add_adapter": True}, "adapter"),
         ({"hidden_act": "relu"}, "GELU"),
         ({"num_hidden_layers": 3}, "layers.2"),

@@ -6,20 +6,20 @@ import pytest
 from rtsep.errors import InputError
 from rtsep.events import Audio
 from rtsep.signal.framing import HOP, RATE
-from rtsep.text.decoder import Decoder
+from rtsep.text.ctc.decoder import Decoder
+from rtsep.text.ctc.recogniser import CtcRecogniser
 from rtsep.text.settings import TextSettings
 from rtsep.text.spelling import Writer
-from rtsep.text.transcriber import CtcTranscriber
-from rtsep.text.utterance import Recogniser
-from tests.text.spelled import ALPHABET, LevelModel, sound_of
+from rtsep.text.transcriber import Transcriber
+from tests.text.spelled import ALPHABET, AnySound, LevelModel, sound_of
 
 SENTENCE = "i think the quick brown fox jumps over the lazy dog"
 
 
 def transcriber_of(model=None, **settings):
     model = model or LevelModel()
-    recogniser = Recogniser(model, Decoder(ALPHABET, model.frame_samples, None), Writer({}, english=True))
-    return CtcTranscriber(recogniser, TextSettings(**settings))
+    recogniser = CtcRecogniser(model, Decoder(ALPHABET, model.frame_samples, None), Writer({}, english=True))
+    return Transcriber(recogniser, TextSettings(**settings), AnySound())
 
 
 def hops_of(*parts, talker="ann", start_sample=0):

@@ -13,7 +13,7 @@ PHRASES = {("jose",): "José", ("new", "york"): "New York", ("iphone",): "iPhone
 def read(text, directory):
     path = directory / "hot.txt"
     path.write_bytes(text.encode())
-    return read_hot_words(path, ALPHABET)
+    return read_hot_words(path, ALPHABET.letters)
 
 
 def written(text, *, opening=True, english=True):

@@ -6,8 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from rtsep.errors import InputError
-from rtsep.text.arpa import Listing
-from rtsep.text.ngrams import SENTENCE_END, SENTENCE_START, UNKNOWN
+from rtsep.text.lm.arpa import Listing
+from rtsep.text.lm.ngrams import SENTENCE_END, SENTENCE_START, UNKNOWN
 from rtsep.text.spelling import plain_words
 
 Ngram = tuple[str, ...]

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from rtsep.arrays import Floats, Indices
-from rtsep.text import beam_kernel
-from rtsep.text.alphabet import Alphabet
-from rtsep.text.ngrams import SENTENCE_START, NgramModel, spelling_hashes, table
+from rtsep.text.ctc.alphabet import Alphabet
+from rtsep.text.lm import beam_kernel
+from rtsep.text.lm.ngrams import SENTENCE_START, NgramModel, spelling_hashes, table
 
 WIDTH = 16
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rtsep.arrays import Floats, Indices
-from rtsep.text.beam_kernel import ENTRY, Hashes, Records, fold
+from rtsep.text.lm.beam_kernel import ENTRY, Hashes, Records, fold
 
 SENTENCE_START, SENTENCE_END, UNKNOWN = "<s>", "</s>", "<unk>"
 # For a model that does not list <unk>.

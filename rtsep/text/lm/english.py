@@ -4,7 +4,7 @@ Only its file is used, and read here, because the package can query the model bu
 from each word back through the words before it, with bit-packed records whose numbers index tables of 2¹⁶ values.
 """
 
-import importlib.metadata
+import importlib.util
 import io
 import math
 from pathlib import Path
@@ -15,7 +15,7 @@ from numpy.typing import DTypeLike
 
 from rtsep.arrays import Indices
 from rtsep.errors import InputError
-from rtsep.text.ngrams import NgramModel, Ngrams
+from rtsep.text.lm.ngrams import NgramModel, Ngrams
 
 _HEADER = b"Trie Language Model\x03"
 _NATS = np.float32(math.log(1.0001))
@@ -23,10 +23,10 @@ _CODE_BITS = 16
 _UNIGRAM = np.dtype([("log_prob", "<f4"), ("backoff", "<f4"), ("first_child", "<u4")])
 
 
-def english_path() -> Path:
-    return Path(
-        str(importlib.metadata.distribution("pocketsphinx").locate_file("pocketsphinx/model/en-us/en-us.lm.bin"))
-    )
+def english_path() -> Path | None:
+    """None unless the package is installed."""
+    package = importlib.util.find_spec("pocketsphinx")
+    return Path(package.origin).parent / "model/en-us/en-us.lm.bin" if package and package.origin else None
 
 
 def read_english(path: Path) -> NgramModel:

@@ -10,7 +10,7 @@ import numpy as np
 from safetensors import safe_open
 
 from rtsep.arrays import Floats
-from rtsep.text.graph_writer import GraphWriter
+from rtsep.text.ctc.graph_writer import GraphWriter
 
 
 class Wav2Vec2Writer:

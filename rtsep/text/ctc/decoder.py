@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 from rtsep.arrays import Floats
 from rtsep.events import Word
-from rtsep.text import ctc
-from rtsep.text.alphabet import Alphabet
-from rtsep.text.beam import BeamSearch, Guide
+from rtsep.text.ctc import lattice
+from rtsep.text.ctc.alphabet import Alphabet
+from rtsep.text.ctc.beam import BeamSearch, Guide
 
 
 class Decoder:
@@ -26,7 +26,7 @@ class Decoder:
         """
         blank = self._alphabet.blank
         labels = self._labels(log_probs, history)
-        spans = ctc.align(log_probs, labels, blank).tolist()
+        spans = lattice.align(log_probs, labels, blank).tolist()
         words = []
         for separates, run in itertools.groupby(range(len(labels)), lambda i: labels[i] == self._alphabet.separator):
             indices = list(run)
@@ -35,14 +35,14 @@ class Decoder:
             if separates or not text.strip("'"):
                 continue
             first, end = spans[indices[0]][0], spans[indices[-1]][1]
-            confidence = min(1.0, math.exp(-ctc.loss(log_probs[first:end], tokens, blank)))
+            confidence = min(1.0, math.exp(-lattice.loss(log_probs[first:end], tokens, blank)))
             times = (start_sample + frame * self._frame_samples for frame in (first, end))
             words.append(Word(text, next(times), next(times), round(confidence, 3)))
         return words
 
     def _labels(self, log_probs: Floats, history: Sequence[Word]) -> list[int]:
         if self._guide is None:
-            return ctc.greedy(log_probs, self._alphabet.blank)
+            return lattice.greedy(log_probs, self._alphabet.blank)
         search = BeamSearch(self._guide, [word.word for word in history])
         search.push(log_probs)
         return search.best()

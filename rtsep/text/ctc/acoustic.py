@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from rtsep.arrays import Floats
 from rtsep.kernels.cores import usable_cores
-from rtsep.text.alphabet import Alphabet
+from rtsep.text.ctc.alphabet import Alphabet
 
 # The first layers' outputs for this many frames still fit the processor's cache.
 _PIECE_FRAMES = 20

@@ -1,8 +1,10 @@
 """Reads and writes n-gram models in the ARPA text format."""
 
+import gzip
 import math
 import re
 import unicodedata
+import zlib
 from array import array
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -11,8 +13,8 @@ import numpy as np
 
 from rtsep.errors import InputError
 from rtsep.files.textfile import read_text
-from rtsep.text.beam_kernel import MAX_ORDER
-from rtsep.text.ngrams import NgramModel, Ngrams
+from rtsep.text.lm.beam_kernel import MAX_ORDER
+from rtsep.text.lm.ngrams import NgramModel, Ngrams
 
 MAX_BYTES = 256_000_000
 _NATS = math.log(10)
@@ -23,11 +25,23 @@ Listing = Sequence[Mapping[tuple[str, ...], tuple[float, float]]]
 
 
 def read_arpa(path: Path) -> NgramModel:
-    reader = _Reader(unicodedata.normalize("NFC", read_text(path, MAX_BYTES).lower()))
+    text = _unzipped(path) if path.suffix.lower() == ".gz" else read_text(path, MAX_BYTES)
+    reader = _Reader(unicodedata.normalize("NFC", text.lower()))
     try:
         return reader.model()
     except ValueError as error:
         raise InputError(f"{path}:{max(reader.line_number, 1)}: {error}") from error
+
+
+def _unzipped(path: Path) -> str:
+    try:
+        with gzip.open(path, "rt", encoding="utf-8-sig") as file:
+            text = file.read(MAX_BYTES + 1)
+    except (OSError, EOFError, zlib.error, UnicodeDecodeError) as error:
+        raise InputError(f"{path}: not a whole gzip file of UTF-8 text") from error
+    if len(text) > MAX_BYTES:
+        raise InputError(f"{path}: unpacks to more than the limit of {MAX_BYTES / 1e6:g} MB")
+    return text
 
 
 def arpa_lines(listing: Listing) -> Iterator[str]:

@@ -1,0 +1,1 @@
+"""Recognition by a wav2vec2 CTC model."""

@@ -1,0 +1,1 @@
+"""N-gram language models, and the search that looks words up in them."""

@@ -1,0 +1,43 @@
+"""What the transcriber asks of a speech model, whichever kind it is."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from rtsep.arrays import Floats
+from rtsep.events import Word
+from rtsep.signal.framing import RATE
+from rtsep.text.language import Language
+from rtsep.text.spelling import Writer
+
+# The sound that a model hears again before the first word that is sought.
+CONTEXT_SAMPLES = RATE * 6 // 5
+
+
+@dataclass(frozen=True)
+class Passage:
+    """One talker's `samples`, which begin at `first_sample`. The words from `start_sample` on are sought.
+
+    `history` is the words before those. `memo` lasts while the sound only grows, for work that can be kept.
+    """
+
+    samples: Floats
+    first_sample: int
+    start_sample: int
+    language: Language
+    history: Sequence[Word] = ()
+    memo: dict[str, Floats] = field(default_factory=dict)
+
+
+class Recogniser(Protocol):
+    """It keeps nothing between calls, so that many transcribers can share one."""
+
+    writer: Writer
+    language: str  # a code, "auto", or empty if it is not known
+    finals_are_cheap: bool  # enough to make one in a pause that may not prove to be the end
+
+    def partial_words(self, passages: Sequence[Passage]) -> list[list[Word]]:
+        """Quickly, for each of several talkers who are still speaking."""
+
+    def final_words(self, passage: Passage, *, hurried: bool) -> list[Word]:
+        """As well as it can, or if `hurried`, as fast."""

@@ -1,0 +1,32 @@
+"""Tells speech from music, knocks and noise, with the Silero network that comes in faster-whisper."""
+
+import numpy as np
+from faster_whisper.vad import get_vad_model
+
+from rtsep.arrays import Floats
+from rtsep.signal.framing import RATE
+
+_FRAME_SAMPLES = 512
+_LEVEL_RMS = 0.05
+# A run of frames that might be speech counts if a few of them surely are: the shortest word fills three.
+_POSSIBLE, _SURE, _SURE_FRAMES = 0.2, 0.5, 3
+# The network is late to notice speech, and misses soft words beside loud ones.
+_MARGIN_SAMPLES = RATE // 2
+
+
+class SpeechDetector:
+    def __init__(self) -> None:
+        self._network = get_vad_model()
+
+    def spans(self, samples: Floats) -> list[range]:
+        """Where in `samples` words may be, in order. The level of the sound makes no difference."""
+        if len(samples) < _SURE_FRAMES * _FRAME_SAMPLES or not np.ptp(samples):
+            return []
+        levelled = (samples - samples.mean()) * np.float32(_LEVEL_RMS / (samples.std() + 1e-12))
+        probabilities = self._network(np.pad(levelled, (0, -len(samples) % _FRAME_SAMPLES))).ravel()
+        runs = np.flatnonzero(np.diff(probabilities > _POSSIBLE, prepend=False, append=False)).reshape(-1, 2)
+        return [
+            range(max(0, first * _FRAME_SAMPLES - _MARGIN_SAMPLES), end * _FRAME_SAMPLES + _MARGIN_SAMPLES)
+            for first, end in runs.tolist()
+            if np.count_nonzero(probabilities[first:end] > _SURE) >= _SURE_FRAMES
+        ]

@@ -1,0 +1,1 @@
+"""Recognition by Whisper, on CTranslate2."""

@@ -1,0 +1,93 @@
+"""Converts a Whisper checkpoint into a CTranslate2 model of int8 weights, with no need of PyTorch."""
+
+import json
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from ctranslate2 import specs
+from safetensors import safe_open
+from tokenizers import Tokenizer
+
+from rtsep.arrays import Floats
+from rtsep.text.checkpoint import Checkpoint
+
+_SECONDS_PER_TIMESTAMP = 0.02
+
+
+def convert(checkpoint: Checkpoint, destination: Path) -> None:
+    """The small files come first, so that a wrong model costs no long download."""
+    config = checkpoint.json("config.json")
+    generation = config | checkpoint.json("generation_config.json")
+    tokenizer = Tokenizer.from_str(json.dumps(checkpoint.json("tokenizer.json")))
+    layers, heads = config["decoder_layers"], config["decoder_attention_heads"]
+    spec = specs.WhisperSpec(config["encoder_layers"], config["encoder_attention_heads"], layers, heads)
+    spec.config.suppress_ids = generation.get("suppress_tokens") or []
+    spec.config.suppress_ids_begin = generation.get("begin_suppress_tokens") or []
+    spec.config.lang_ids = sorted(generation.get("lang_to_id", {}).values())
+    later_heads = [(layer, head) for layer in range(layers // 2, layers) for head in range(heads)]
+    spec.config.alignment_heads = generation.get("alignment_heads", later_heads)
+    spec.register_vocabulary(_vocabulary(tokenizer, config["vocab_size"]))
+    with checkpoint.weights() as weights:
+        _Filler(weights).fill(spec)
+    spec.validate()
+    spec.optimize("int8")
+    spec.save(str(destination))
+    tokenizer.save(str(destination / "tokenizer.json"), pretty=False)
+
+
+def copy_converted(checkpoint: Checkpoint, destination: Path) -> None:
+    """For a model that is in CTranslate2's form already."""
+    vocabulary = "vocabulary.json" if checkpoint.has("vocabulary.json") else "vocabulary.txt"
+    for name in ("config.json", "tokenizer.json", vocabulary, "model.bin"):
+        shutil.copyfile(checkpoint.path(name), destination / name)
+
+
+def _vocabulary(tokenizer: Tokenizer, size: int) -> list[str]:
+    """Older tokenizers leave out the timestamps, which come last."""
+    tokens = [tokenizer.id_to_token(index) for index in range(min(size, tokenizer.get_vocab_size()))]
+    return tokens + [f"<|{step * _SECONDS_PER_TIMESTAMP:.2f}|>" for step in range(size - len(tokens))]
+
+
+class _Filler:
+    """Puts each tensor in its place in the specification."""
+
+    def __init__(self, weights: safe_open) -> None:
+        self._weights = weights
+
+    def fill(self, spec: specs.WhisperSpec) -> None:
+        self._affine(spec.encoder.conv1, "encoder.conv1")
+        self._affine(spec.encoder.conv2, "encoder.conv2")
+        spec.decoder.embeddings.weight = spec.decoder.projection.weight = self._tensor("decoder.embed_tokens.weight")
+        for side, stack in (("encoder", spec.encoder), ("decoder", spec.decoder)):
+            stack.position_encodings.encodings = self._tensor(f"{side}.embed_positions.weight")
+            self._norm(stack.layer_norm, f"{side}.layer_norm")
+            for index, layer in enumerate(stack.layer):
+                name = f"{side}.layers.{index}"
+                self._attention(layer.self_attention, f"{name}.self_attn", ("qkv",))
+                if side == "decoder":
+                    self._attention(layer.attention, f"{name}.encoder_attn", ("q", "kv"))
+                self._affine(layer.ffn.linear_0, f"{name}.fc1")
+                self._affine(layer.ffn.linear_1, f"{name}.fc2")
+                self._norm(layer.ffn.layer_norm, f"{name}.final_layer_norm")
+
+    def _attention(self, spec: Any, name: str, fused: Sequence[str]) -> None:
+        """Each of `fused` lists the projections that share one matrix. Keys have no bias."""
+        no_bias = np.zeros_like(self._tensor(f"{name}.q_proj.bias"))
+        for linear, kinds in zip(spec.linear[:-1], fused, strict=True):
+            linear.weight = np.concatenate([self._tensor(f"{name}.{kind}_proj.weight") for kind in kinds])
+            biases = [no_bias if kind == "k" else self._tensor(f"{name}.{kind}_proj.bias") for kind in kinds]
+            linear.bias = np.concatenate(biases)
+        self._affine(spec.linear[-1], f"{name}.out_proj")
+        self._norm(spec.layer_norm, f"{name}_layer_norm")
+
+    def _affine(self, spec: Any, name: str) -> None:
+        spec.weight, spec.bias = self._tensor(f"{name}.weight"), self._tensor(f"{name}.bias")
+
+    def _norm(self, spec: Any, name: str) -> None:
+        spec.gamma, spec.beta = self._tensor(f"{name}.weight"), self._tensor(f"{name}.bias")
+
+    def _tensor(self, name: str) -> Floats:
+        return self._weights.get_tensor(f"model.{name}").astype(np.float32)

@@ -1,0 +1,135 @@
+"""Runs a converted Whisper (Radford and others, 2022) on less than the 30 s that it was trained to hear.
+
+The encoder's cost grows with its input, so a short sound is padded by only a little. Given just that, the decoder
+does not see that the speech has ended, and repeats itself. So the encoder's last frames for a full window with
+nothing in them are computed once, and appended to every encoding.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import ctranslate2
+import numpy as np
+from faster_whisper.feature_extractor import FeatureExtractor
+from tokenizers import Tokenizer
+
+from rtsep.arrays import Floats, Indices
+from rtsep.errors import InputError
+from rtsep.signal.framing import RATE
+
+FRAME_SAMPLES = 320
+WINDOW_SAMPLES = 30 * RATE
+_WINDOW_FRAMES = WINDOW_SAMPLES // FRAME_SAMPLES
+_ENDING_FRAMES = 100
+_LEVEL_RMS = 0.05
+# The decoder has 448 positions, of which the text may take half.
+MAX_TOKENS = 224
+_MAX_PROMPT_TOKENS = 200
+
+
+class Decoded(NamedTuple):
+    tokens: list[int]
+    log_prob: float  # the mean for a token
+    no_speech_prob: float
+
+
+class Alignment(NamedTuple):
+    frames: Indices  # where each token starts, and then where the last one ends
+    probabilities: list[float]
+
+
+class WhisperModel:
+    """Sounds go through in batches. An encoding is (sounds, frames, channels)."""
+
+    def __init__(self, directory: Path) -> None:
+        if not (directory / "tokenizer.json").is_file():
+            raise InputError("it has no tokenizer.json")
+        # One thread: more would spin against the audio path, and the decoder's steps are too small to share.
+        self._model = ctranslate2.models.Whisper(str(directory), compute_type="int8", intra_threads=1)
+        self._tokenizer = Tokenizer.from_file(str(directory / "tokenizer.json"))
+        self._features = FeatureExtractor(self._model.n_mels)
+        self._end_token, start = self._token("endoftext"), self._token("startoftranscript")
+        codes = (
+            self._tokenizer.id_to_token(token).strip("<|>") for token in range(start + 1, self._token("translate"))
+        )
+        self.languages = tuple(sorted(codes)) if self._model.is_multilingual else ("en",)
+        self._ending = self._encoded([_buzz()], WINDOW_SAMPLES)[:, -_ENDING_FRAMES:].copy()
+
+    def tokens(self, text: str) -> list[int]:
+        """Of `text` as it would stand inside a transcript."""
+        tokens = self._tokenizer.encode(f" {text}", add_special_tokens=False).ids if text else []
+        return [token for token in tokens if token < self._end_token]
+
+    def text(self, tokens: Sequence[int]) -> str:
+        return self._tokenizer.decode(tokens)
+
+    def encode(self, sounds: Sequence[Floats], context_samples: int) -> Floats:
+        """Each sound is padded to `context_samples`, which must hold the longest."""
+        if context_samples // FRAME_SAMPLES + _ENDING_FRAMES > _WINDOW_FRAMES:
+            return self._encoded(sounds, WINDOW_SAMPLES)
+        encoded = self._encoded(sounds, context_samples - context_samples % FRAME_SAMPLES)
+        return np.concatenate([encoded, self._ending.repeat(len(sounds), axis=0)], axis=1)
+
+    def language_probabilities(self, encoded: Floats) -> dict[str, float]:
+        """For the one sound in `encoded`."""
+        return {token.strip("<|>"): each for token, each in self._model.detect_language(_view(encoded))[0]}
+
+    def decode(
+        self,
+        encoded: Floats,
+        languages: Sequence[str],
+        prefixes: Sequence[list[int]],
+        max_tokens: int,
+        prompt: Sequence[int] = (),
+        beam_size: int = 1,
+    ) -> list[Decoded]:
+        """Each text is made to begin with its prefix. `prompt` is text that is not in the sounds."""
+        before = [self._token("startofprev"), *prompt[-_MAX_PROMPT_TOKENS:]] if prompt else []
+        starts = [[*before, *self._start(language), self._token("notimestamps")] for language in languages]
+        results = self._model.generate(
+            _view(encoded),
+            [start + prefix for start, prefix in zip(starts, prefixes, strict=True)],
+            beam_size=beam_size,
+            # It writes at most half of this, and counts the prompt in the whole.
+            max_length=max_tokens + max(max_tokens, len(starts[0]) - 1),
+            return_scores=True,
+            return_no_speech_prob=True,
+        )
+        return [
+            Decoded(
+                [token for token in one.sequences_ids[0] if token < self._end_token], one.scores[0], one.no_speech_prob
+            )
+            for one in results
+        ]
+
+    def align(self, encoded: Floats, language: str, tokens: list[int], sample_count: int) -> Alignment:
+        """Warps the decoder's attention over the first `sample_count` samples of the one sound in `encoded`."""
+        (result,) = self._model.align(
+            _view(encoded), self._start(language), [tokens], 2 * sample_count // FRAME_SAMPLES
+        )
+        indices, frames = np.array(result.alignments).T
+        return Alignment(frames[indices.searchsorted(np.arange(len(tokens) + 1))], result.text_token_probs)
+
+    def _encoded(self, sounds: Sequence[Floats], length_samples: int) -> Floats:
+        # Whisper's features are not normalised, and a distant microphone can be 40 dB under what it was taught.
+        levelled = ((sound - sound.mean()) * (_LEVEL_RMS / (sound.std() + 1e-12)) for sound in sounds)
+        features = [self._features(np.pad(sound, (0, length_samples - len(sound))), padding=0) for sound in levelled]
+        return np.array(self._model.encode(_view(np.stack(features))))
+
+    def _start(self, language: str) -> list[int]:
+        task = (language, "transcribe") if self._model.is_multilingual else ()
+        return [self._token(name) for name in ("startoftranscript", *task)]
+
+    def _token(self, name: str) -> int:
+        return self._tokenizer.token_to_id(f"<|{name}|>")
+
+
+def _view(array: Floats) -> ctranslate2.StorageView:
+    return ctranslate2.StorageView.from_array(np.ascontiguousarray(array, np.float32))
+
+
+def _buzz() -> Floats:
+    """Three seconds with the pitch and rhythm of speech. The features of silence depend on the sound before it."""
+    seconds = np.arange(3 * RATE) / RATE
+    return (((120 * seconds) % 1 - 0.5) * np.sin(4 * np.pi * seconds) ** 2).astype(np.float32)

@@ -1,0 +1,118 @@
+"""Words from Whisper, with punctuation, capitals and digits: finals from one model, and partials from a quicker one."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from rtsep.arrays import Floats
+from rtsep.events import Word, joined
+from rtsep.signal.framing import RATE
+from rtsep.text.recogniser import CONTEXT_SAMPLES, Passage
+from rtsep.text.spelling import Phrases, Writer, split_punctuation
+from rtsep.text.whisper.model import MAX_TOKENS, WINDOW_SAMPLES, WhisperModel
+from rtsep.text.whisper.words import timed_words, without_loop
+
+_BEAM_SIZE = 5
+# The silence that the encoder gets after a sound, and the least that it gets in all for a final.
+_PADDING_SAMPLES, _FINAL_CONTEXT_SAMPLES = 2 * RATE, 10 * RATE
+_SHORTEST_SAMPLES = RATE // 5
+# More than anyone says, so that only a loop is stopped. Other languages take more tokens for a word.
+_ENGLISH_TOKENS_PER_SECOND, _TOKENS_PER_SECOND, _SPARE_TOKENS = 7, 24, 6
+# Whisper's own rule: a text is dropped if the sound seems not to be speech and the text is unlikely too.
+_NO_SPEECH_PROB, _UNLIKELY_LOG_PROB = 0.6, -1.0
+_HOT_WORD_TOKENS = 150
+
+
+class _Window(NamedTuple):
+    """Sound that begins with words which are known already, so that no new word is cut in two or written twice."""
+
+    samples: Floats
+    first_sample: int
+    known: list[int]
+    earlier: Sequence[Word]
+
+
+class WhisperRecogniser:
+    finals_are_cheap = False
+
+    def __init__(self, model: WhisperModel, quick: WhisperModel, language: str, phrases: Phrases) -> None:
+        self.language, self.writer = language, Writer(phrases, english=False)
+        self._model, self._quick = model, quick
+        forms = list(dict.fromkeys(phrases.values()))[:_HOT_WORD_TOKENS]
+        lengths = itertools.accumulate(len(model.tokens(form)) + 1 for form in forms)
+        fitting = [form for form, length in zip(forms, lengths, strict=True) if length <= _HOT_WORD_TOKENS]
+        self._hot_words = ", ".join(fitting) + "." if fitting else ""
+
+    def partial_words(self, passages: Sequence[Passage]) -> list[list[Word]]:
+        model = self._quick
+        windows = [_window(passage, model) for passage in passages]
+        longest = max(len(window.samples) for window in windows)
+        encoded = model.encode([window.samples for window in windows], longest + _PADDING_SAMPLES)
+        for index, passage in enumerate(passages):
+            if not passage.language.is_settled:
+                seconds = len(windows[index].samples) / RATE
+                passage.language.guess(model.language_probabilities(encoded[index : index + 1]), seconds)
+        languages = [passage.language.code for passage in passages]
+        limit = max(map(_token_limit, windows, languages))
+        texts = model.decode(encoded, languages, [window.known for window in windows], limit)
+        return [
+            _unfinished(_words(model, encoded[index : index + 1], language, without_loop(text.tokens), window))
+            for index, (window, language, text) in enumerate(zip(windows, languages, texts, strict=True))
+        ]
+
+    def final_words(self, passage: Passage, *, hurried: bool) -> list[Word]:
+        model = self._quick if hurried else self._model
+        window = _window(passage, model)
+        words = self._final_words(model, window, passage, hurried)
+        end_sample = window.first_sample + len(window.samples)
+        if passage.first_sample + len(passage.samples) - end_sample > _SHORTEST_SAMPLES:  # more than Whisper can hear
+            rest = replace(passage, start_sample=end_sample, history=[*passage.history, *words])
+            words += self.final_words(rest, hurried=hurried)
+        return words
+
+    def _final_words(self, model: WhisperModel, window: _Window, passage: Passage, hurried: bool) -> list[Word]:
+        """A text that loops is tried again with the whole 30 s, which is what the model knows best."""
+        prompt = model.tokens(self._hot_words) + model.tokens(joined(window.earlier))[-40:]
+        short_context = max(len(window.samples) + _PADDING_SAMPLES, _FINAL_CONTEXT_SAMPLES)
+        encoded = model.encode([window.samples], short_context)
+        if not passage.language.is_settled:
+            passage.language.observe(model.language_probabilities(encoded), len(window.samples) / RATE)
+        language = passage.language.code
+        limit = _token_limit(window, language)
+        (text,) = model.decode(encoded, [language], [window.known], limit, prompt, _BEAM_SIZE)
+        if (len(text.tokens) >= limit or without_loop(text.tokens) != text.tokens) and not hurried:
+            encoded = model.encode([window.samples], WINDOW_SAMPLES)
+            (text,) = model.decode(encoded, [language], [window.known], limit, (), _BEAM_SIZE)
+        if text.no_speech_prob > _NO_SPEECH_PROB and text.log_prob < _UNLIKELY_LOG_PROB:
+            return []
+        tokens = without_loop(text.tokens) if len(text.tokens) >= limit or hurried else text.tokens
+        return _words(model, encoded, language, tokens, window)
+
+
+def _window(passage: Passage, model: WhisperModel) -> _Window:
+    earliest = max(passage.first_sample, passage.start_sample - CONTEXT_SAMPLES)
+    earlier = list(itertools.takewhile(lambda word: word.start_sample < earliest, passage.history))
+    known = passage.history[len(earlier) :]
+    end_sample = passage.first_sample + len(passage.samples)
+    first_sample = known[0].start_sample if known else passage.start_sample
+    first_sample = max(passage.first_sample, min(first_sample, end_sample - _SHORTEST_SAMPLES))
+    samples = passage.samples[first_sample - passage.first_sample :][:WINDOW_SAMPLES]
+    return _Window(samples, first_sample, model.tokens(joined(known)), earlier)
+
+
+def _token_limit(window: _Window, language: str) -> int:
+    rate = _ENGLISH_TOKENS_PER_SECOND if language == "en" else _TOKENS_PER_SECOND
+    return min(max(rate * len(window.samples) // RATE, len(window.known)) + _SPARE_TOKENS, MAX_TOKENS)
+
+
+def _words(model: WhisperModel, encoded: Floats, language: str, tokens: list[int], window: _Window) -> list[Word]:
+    if len(tokens) <= len(window.known) or len(window.samples) < _SHORTEST_SAMPLES:
+        return []
+    alignment = model.align(encoded, language, tokens, len(window.samples))
+    return timed_words(tokens, len(window.known), model.text, alignment, window.samples, window.first_sample)
+
+
+def _unfinished(words: list[Word]) -> list[Word]:
+    """Whisper closes every text with a mark, though the talker may be in mid-sentence."""
+    return [*words[:-1], *(replace(last, word="".join(split_punctuation(last.word)[:2])) for last in words[-1:])]
