@@ -10,10 +10,12 @@ from typing import TYPE_CHECKING, Any
 from rtsep.engine.settings import Settings
 from rtsep.errors import InputError
 from rtsep.events import Audio, Event, Speakers, Transcript, Word
+from rtsep.text.settings import TextSettings
 from rtsep.voices.store import VoiceFolder, load_voice, save_voice
 from rtsep.voices.voice import Voice
 
 if TYPE_CHECKING:
+    from rtsep.app.transcribing import LiveTranscriber, transcribe
     from rtsep.engine.engine import Engine
     from rtsep.voices.enrolment import enroll
 
@@ -25,8 +27,10 @@ __all__ = [
     "Engine",
     "Event",
     "InputError",
+    "LiveTranscriber",
     "Settings",
     "Speakers",
+    "TextSettings",
     "Transcript",
     "Voice",
     "VoiceFolder",
@@ -34,11 +38,18 @@ __all__ = [
     "enroll",
     "load_voice",
     "save_voice",
+    "transcribe",
 ]
+_LATE_IMPORTS = {
+    "Engine": "rtsep.engine.engine",
+    "LiveTranscriber": "rtsep.app.transcribing",
+    "enroll": "rtsep.voices.enrolment",
+    "transcribe": "rtsep.app.transcribing",
+}
 
 
 def __getattr__(name: str) -> Any:
     """numba and scipy take a second to load, which `rtsep --help` should not pay."""
-    if module := {"Engine": "rtsep.engine.engine", "enroll": "rtsep.voices.enrolment"}.get(name):
+    if module := _LATE_IMPORTS.get(name):
         return getattr(importlib.import_module(module), name)
     raise AttributeError(f"module 'rtsep' has no attribute {name!r}")

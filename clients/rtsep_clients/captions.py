@@ -3,11 +3,10 @@
 import os
 import shutil
 import sys
-import unicodedata
 from collections.abc import Iterable
 
 from rtsep_clients import formats, wire
-from rtsep_clients.formats import printable
+from rtsep_clients.formats import printable, width
 from rtsep_clients.wire import Message
 
 COLOURS = ("36", "33", "35", "32", "34", "31")
@@ -65,15 +64,13 @@ class Screen:
 
     def _partial_line(self, partial: Message, columns: int) -> str:
         """As many of the latest words as fit, with those that may still change dimmed."""
-        words = printable(partial["text"]).split()
-        room = columns - _width(f"{partial['talker']}: … ")
+        words = formats.spaced_words(partial)
+        room = columns - width(f"{partial['talker']}: … ")
         first = len(words)
-        while first and (room := room - _width(words[first - 1]) - 1) >= 0:
+        while first and (room := room - width(words[first - 1])) >= 0:
             first -= 1
         stable = max(first, partial.get("stable", 0))
-        settled = [self._label(partial["talker"]), *(["…"] if first else []), *words[first:stable]]
-        return f"{' '.join(settled)} {DIM}{' '.join(words[stable:])}{RESET}\n"
-
-
-def _width(text: str) -> int:
-    return sum(2 if unicodedata.east_asian_width(letter) in ("W", "F") else 1 for letter in text)
+        settled, unsettled = "".join(words[first:stable]), "".join(words[stable:])
+        gap = " " if unsettled.startswith(" ") else ""
+        lead = " …" if first else " "
+        return f"{self._label(partial['talker'])}{lead}{settled}{gap}{DIM}{unsettled.lstrip()}{RESET}\n"

@@ -1,23 +1,31 @@
-"""Final transcripts as plain text, SubRip, WebVTT and RTTM."""
+"""Final transcripts as plain text, minutes, SubRip, WebVTT and RTTM."""
 
+import heapq
 import html
+import itertools
+import math
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from rtsep_clients.wire import RATE, Message, family
+from rtsep_clients.wire import RATE, STOPPED, Message, family
 
-# Two lines of the 42 characters that subtitle guides allow.
-CUE_CHARACTERS = 84
+# What subtitle guides allow.
+LINE_COLUMNS, CUE_LINES = 42, 2
+# A talker who has said nothing for this long begins a new paragraph, even if nobody else spoke meanwhile.
+PARAGRAPH_PAUSE_SAMPLES = 30 * RATE
+# Live, a final waits this long for others that began before it: the longest utterance, and the recogniser's backlog.
+HOLD_SAMPLES = 45 * RATE
+LIVE = "live"
 
 
-@dataclass(frozen=True)
-class Cue:
-    talker: str
-    text: str
+class Cue(NamedTuple):
     start_sample: int
     end_sample: int
+    talker: str
+    text: str
 
 
 def printable(text: str) -> str:
@@ -25,71 +33,19 @@ def printable(text: str) -> str:
     return "".join(" " if unicodedata.category(letter) in ("Cc", "Zl", "Zp") else letter for letter in text)
 
 
-def _whole(final: Message) -> list[Cue]:
-    return [Cue(printable(final["talker"]), printable(final["text"]), final["start"], final["end"])]
+def width(text: str) -> int:
+    """In columns, of which a Chinese character takes two."""
+    return sum(2 if unicodedata.east_asian_width(letter) in ("W", "F") else 1 for letter in text)
 
 
-def _screenfuls(final: Message) -> list[Cue]:
-    """A long utterance is cut between words, so that no subtitle covers the picture."""
-    if len(final["text"]) <= CUE_CHARACTERS or not final["words"]:
-        return _whole(final)
-    groups: list[list[Message]] = []
-    for word in final["words"]:
-        if groups and len(_spoken([*groups[-1], word])) <= CUE_CHARACTERS:
-            groups[-1].append(word)
-        else:
-            groups.append([word])
-    return [Cue(printable(final["talker"]), _spoken(words), words[0]["start"], words[-1]["end"]) for words in groups]
-
-
-def _spoken(words: list[Message]) -> str:
-    return printable(" ".join(word["word"] for word in words))
-
-
-def _clock(sample: int, decimal_mark: str) -> str:
-    seconds, milliseconds = divmod(sample * 1000 // RATE, 1000)
-    return f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}{decimal_mark}{milliseconds:03}"
-
-
-def _span(cue: Cue, decimal_mark: str) -> str:
-    return f"{_clock(cue.start_sample, decimal_mark)} --> {_clock(cue.end_sample, decimal_mark)}"
-
-
-def _text(number: int, cue: Cue) -> str:
-    return f"{cue.talker}: {cue.text}\n"
-
-
-def _srt(number: int, cue: Cue) -> str:
-    # SubRip has no escapes, and players take <...> and {...} for markup.
-    line = f"{cue.talker}: {cue.text}".translate(str.maketrans("<>{}", "‹›()"))
-    return f"{number}\n{_span(cue, ',')}\n{line}\n\n"
-
-
-def _vtt(number: int, cue: Cue) -> str:
-    talker, text = (html.escape(part, quote=False) for part in (cue.talker, cue.text))
-    return f"{_span(cue, '.')}\n<v {talker}>{text}\n\n"
-
-
-def _rttm(number: int, cue: Cue) -> str:
-    talker = re.sub(r"\s", "_", cue.talker)  # RTTM's columns are split at spaces
-    onset, duration = cue.start_sample / RATE, (cue.end_sample - cue.start_sample) / RATE
-    return f"SPEAKER rtsep 1 {onset:.3f} {duration:.3f} <NA> <NA> {talker} <NA> <NA>\n"
-
-
-@dataclass(frozen=True)
-class Format:
-    header: str
-    cues: Callable[[Message], list[Cue]]
-    entry: Callable[[int, Cue], str]
-
-
-# Each format's name is also its usual file extension.
-FORMATS: Mapping[str, Format] = {
-    "txt": Format("", _whole, _text),
-    "srt": Format("", _screenfuls, _srt),
-    "vtt": Format("WEBVTT\n\n", _screenfuls, _vtt),
-    "rttm": Format("", _whole, _rttm),
-}
+def spaced_words(message: Message) -> list[str]:
+    """Each word with the space before it in `text`, if there is one: not every script has them."""
+    text, words, at = message["text"], [], 0
+    for word in message["words"]:
+        end = max(text.find(word["word"], at), at) + len(word["word"])
+        words.append(printable(text[at:end]))
+        at = end
+    return words or re.findall(r" *[^ ]+", printable(text))
 
 
 def is_spoken_final(message: Message) -> bool:
@@ -97,23 +53,137 @@ def is_spoken_final(message: Message) -> bool:
     return family(message) == "text" and message["final"] and bool(message["text"])
 
 
-def stream(name: str, messages: Iterable[Message]) -> Iterator[str]:
-    """The pieces of a transcript, each as soon as its final arrives. Other messages are passed over."""
+def _whole(final: Message) -> Iterator[Cue]:
+    yield Cue(final["start"], final["end"], printable(final["talker"]), printable(final["text"]))
+
+
+def _screenfuls(final: Message) -> Iterator[Cue]:
+    """A long utterance is cut between words, so that no subtitle covers the picture. Each begins with the name."""
+    talker, words = printable(final["talker"]), spaced_words(final)
+    times = final["words"] or [final] * len(words)
+
+    def lines(first: int, end: int) -> list[str]:
+        return _wrapped([f"{talker}:", f" {words[first].lstrip()}", *words[first + 1 : end]])
+
+    first = 0
+    for end in range(1, len(words) + 1):
+        if end == len(words) or len(lines(first, end + 1)) > CUE_LINES:
+            start_sample = times[first]["start"]
+            end_sample = max(times[end - 1]["end"], start_sample + RATE // 1000)  # players refuse a cue of no length
+            yield Cue(start_sample, end_sample, talker, "\n".join(lines(first, end)))
+            first = end
+
+
+def _wrapped(words: Iterable[str]) -> list[str]:
+    lines = [""]
+    for word in words:
+        for piece in word if width(word.lstrip()) > LINE_COLUMNS else [word]:
+            if width(lines[-1] + piece) <= LINE_COLUMNS:
+                lines[-1] += piece
+            else:
+                lines.append(piece.lstrip())
+    return [line for line in lines if line.strip()]
+
+
+def _clock(sample: int, decimal_mark: str = "") -> str:
+    seconds, milliseconds = divmod(sample * 1000 // RATE, 1000)
+    whole = f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}"
+    return f"{whole}{decimal_mark}{milliseconds:03}" if decimal_mark else whole
+
+
+def _span(cue: Cue, decimal_mark: str) -> str:
+    return f"{_clock(cue.start_sample, decimal_mark)} --> {_clock(cue.end_sample, decimal_mark)}"
+
+
+def _text(cues: Iterable[Cue], recording: str) -> Iterator[str]:
+    return (f"{cue.talker}: {cue.text}\n" for cue in cues)
+
+
+def _minutes(cues: Iterable[Cue], recording: str) -> Iterator[str]:
+    def escaped(text: str) -> str:
+        return re.sub(r"[\\`*_\[\]<>&~|#]", r"\\\g<0>", text)
+
+    yield f"# {escaped(recording)}\n"
+    last = None
+    for cue in cues:
+        if last and last.talker == cue.talker and cue.start_sample - last.end_sample < PARAGRAPH_PAUSE_SAMPLES:
+            is_spaced = width(last.text[-1] + cue.text[0]) < 4 or " " in cue.text
+            yield " " * is_spaced + escaped(cue.text)
+        else:
+            opening = "\n\n" if last else "\n"
+            yield f"{opening}**{escaped(cue.talker)}** ({_clock(cue.start_sample)}): {escaped(cue.text)}"
+        last = cue
+    yield "\n" if last else ""
+
+
+def _srt(cues: Iterable[Cue], recording: str) -> Iterator[str]:
+    # SubRip has no escapes, and players take <...> and {...} for markup.
+    harmless = str.maketrans("<>{}", "‹›()")
+    return (f"{number}\n{_span(cue, ',')}\n{cue.text.translate(harmless)}\n\n" for number, cue in enumerate(cues, 1))
+
+
+def _vtt(cues: Iterable[Cue], recording: str) -> Iterator[str]:
+    yield "WEBVTT\n\n"
+    for cue in cues:
+        talker, text = (html.escape(part, quote=False) for part in (cue.talker, cue.text))
+        yield f"{_span(cue, '.')}\n<v {talker}>{text}\n\n"
+
+
+def _rttm(cues: Iterable[Cue], recording: str) -> Iterator[str]:
+    for cue in cues:
+        name, talker = (re.sub(r"\s", "_", part) for part in (recording, cue.talker))  # columns are split at spaces
+        onset, duration = cue.start_sample / RATE, (cue.end_sample - cue.start_sample) / RATE
+        yield f"SPEAKER {name} 1 {onset:.3f} {duration:.3f} <NA> <NA> {talker} <NA> <NA>\n"
+
+
+@dataclass(frozen=True)
+class Format:
+    cues: Callable[[Message], Iterable[Cue]]
+    pieces: Callable[[Iterable[Cue], str], Iterator[str]]
+    needs_order: bool
+
+
+# Each format's name is also its usual file extension.
+FORMATS: Mapping[str, Format] = {
+    "txt": Format(_whole, _text, needs_order=False),
+    "md": Format(_whole, _minutes, needs_order=True),
+    "srt": Format(_screenfuls, _srt, needs_order=True),
+    "vtt": Format(_screenfuls, _vtt, needs_order=True),
+    "rttm": Format(_whole, _rttm, needs_order=False),
+}
+
+
+def render(name: str, messages: Iterable[Message], recording: str = LIVE) -> str:
+    """A whole transcript, in order of starting time. Messages other than finals are passed over."""
     chosen = FORMATS[name]
-    return _pieces(chosen, _cues(chosen, messages))
+    cues = sorted(_as_they_come(chosen, messages), key=lambda cue: cue.start_sample)
+    return "".join(chosen.pieces(cues, _plain_name(recording)))
 
 
-def render(name: str, messages: Iterable[Message]) -> str:
-    """A whole transcript, in order of starting time."""
+def stream(name: str, messages: Iterable[Message], recording: str = LIVE) -> Iterator[str]:
+    """The pieces of a transcript, each as soon as its format allows."""
     chosen = FORMATS[name]
-    return "".join(_pieces(chosen, sorted(_cues(chosen, messages), key=lambda cue: cue.start_sample)))
+    return chosen.pieces((_in_order if chosen.needs_order else _as_they_come)(chosen, messages), _plain_name(recording))
 
 
-def _cues(chosen: Format, messages: Iterable[Message]) -> Iterator[Cue]:
+def _plain_name(recording: str) -> str:
+    """A file's name need not be text."""
+    return printable(recording.encode(errors="replace").decode())
+
+
+def _as_they_come(chosen: Format, messages: Iterable[Message]) -> Iterator[Cue]:
     return (cue for message in messages if is_spoken_final(message) for cue in chosen.cues(message))
 
 
-def _pieces(chosen: Format, cues: Iterable[Cue]) -> Iterator[str]:
-    yield chosen.header
-    for number, cue in enumerate(cues, 1):
-        yield chosen.entry(number, cue)
+def _in_order(chosen: Format, messages: Iterable[Message]) -> Iterator[Cue]:
+    """Finals come as utterances end, so each cue is held until none that began earlier can still come."""
+    held: list[tuple[int, int, Cue]] = []
+    arrivals = itertools.count()
+    for message in messages:
+        for cue in _as_they_come(chosen, [message]):
+            heapq.heappush(held, (cue.start_sample, next(arrivals), cue))
+        has_stopped = family(message) == "status" and message["state"] == STOPPED
+        settled_sample = math.inf if has_stopped else message.get("start", 0) - HOLD_SAMPLES
+        while held and held[0][0] < settled_sample:
+            yield heapq.heappop(held)[2]
+    yield from (cue for _, _, cue in sorted(held))

@@ -13,15 +13,15 @@ if TYPE_CHECKING:
 
 def run_to_end(engine: "Engine", blocks: Iterable[Floats], transcriber: "Transcriber | None" = None) -> Iterator[Event]:
     """Every event, with each transcript after the audio that completed it. Both are flushed at the end."""
-    for event in _separated(engine, blocks):
-        yield event
-        if transcriber and isinstance(event, Audio):
-            yield from transcriber.push(event)
+    for block in blocks:
+        yield from with_text(engine.push(block), transcriber)
+    yield from with_text(engine.flush(), transcriber)
     if transcriber:
         yield from transcriber.flush()
 
 
-def _separated(engine: "Engine", blocks: Iterable[Floats]) -> Iterator[Event]:
-    for block in blocks:
-        yield from engine.push(block)
-    yield from engine.flush()
+def with_text(events: Iterable[Event], transcriber: "Transcriber | None") -> Iterator[Event]:
+    for event in events:
+        yield event
+        if transcriber and isinstance(event, Audio):
+            yield from transcriber.push(event)

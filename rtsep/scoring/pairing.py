@@ -12,6 +12,7 @@ from rtsep.files.textfile import read_text
 MAX_TEXT_BYTES = 1_000_000
 MAX_EVENTS_BYTES = 1_000_000_000
 
+Pair = tuple[Path, Path]  # a reference and what is scored against it
 Turn = tuple[str, str]  # a talker and their words
 
 
@@ -26,15 +27,50 @@ def parallel_lines(paths: Sequence[Path], limit_bytes: int = MAX_TEXT_BYTES) -> 
     raise InputError(f"lines are scored against each other, but their numbers differ: {counts}")
 
 
+def paired_files(reference: Path, scored: Path, suffixes: Sequence[str], forms: Sequence[str]) -> dict[str, Pair]:
+    """Each file of a `reference` folder with one of `suffixes`, and the first of `forms` of its name in `scored`."""
+    if reference.is_dir() != scored.is_dir():
+        raise InputError(f"{reference} and {scored}: give two files or two folders")
+    if not reference.is_dir():
+        return {reference.stem: (reference, scored)}
+    pairs = {}
+    for path in sorted(reference.glob("[!.]*")):
+        if path.suffix.lower() in suffixes:
+            candidates = [scored / form.format(path.stem) for form in forms]
+            if not (found := next(filter(Path.is_file, candidates), None)):
+                raise InputError(f"{path}: nothing to score against it, such as {candidates[0]}")
+            pairs[path.stem] = path, found
+    if not pairs:
+        raise InputError(f"{reference}: no {suffixes[0]} files in this folder")
+    return pairs
+
+
+def is_events(path: Path) -> bool:
+    return path.suffix.lower() == ".jsonl"
+
+
+def said_by_talker(path: Path) -> dict[str, str]:
+    """All that each talker says in lines of `talker: words`."""
+    return _by_talker(_said(path))
+
+
+def heard_by_talker(path: Path) -> dict[str, str]:
+    """The same from a transcript, which may also be an events file."""
+    return _by_talker(_heard(path) if is_events(path) else _said(path))
+
+
 def talker_texts(reference: Path, events: Path) -> dict[str, tuple[str, str]]:
-    """What each talker in either file said, and what was heard from them. Names match whatever their case."""
-    said, heard = _said(reference), _heard(events)
-    names = {name.casefold(): name for name, _ in (*said, *heard)}
-    return {name: (_text_of(key, said), _text_of(key, heard)) for key, name in sorted(names.items())}
+    """What each talker in either file said, and what was heard from them."""
+    sides = said_by_talker(reference), heard_by_talker(events)
+    names = {name.casefold(): name for texts in sides for name in texts}
+    said, heard = ({name.casefold(): text for name, text in texts.items()} for texts in sides)
+    return {name: (said.get(key, ""), heard.get(key, "")) for key, name in sorted(names.items())}
 
 
-def _text_of(key: str, turns: list[Turn]) -> str:
-    return " ".join(text for name, text in turns if name.casefold() == key)
+def _by_talker(turns: list[Turn]) -> dict[str, str]:
+    """Names match whatever their case."""
+    names = {name.casefold(): name for name, _ in turns}
+    return {name: " ".join(text for who, text in turns if who.casefold() == key) for key, name in names.items()}
 
 
 def _said(path: Path) -> list[Turn]:

@@ -53,11 +53,11 @@ class Utterance:
             self._open_sample = self.partial_end_sample = self.gate.start_sample
 
     def open_passage(self) -> Passage | None:
-        """The sound for the next partial, unless there is no speech in it."""
+        """The sound for the next partial, unless there is no new speech in it."""
+        news_samples = self.gate.heard_end_sample - self.partial_end_sample
         self.partial_end_sample = self.gate.heard_end_sample
         passage = self._passage(self._open_sample, [*self._history, *self._stable])
-        recent = max(0, self._open_sample - CONTEXT_SAMPLES - passage.first_sample)
-        if self._detector.spans(passage.samples[recent:]):
+        if self._detector.spans(passage.samples[-max(news_samples, CONTEXT_SAMPLES) :]):
             return passage
         self._open_sample = max(self._open_sample, self.partial_end_sample - _OVERDUE_SAMPLES - _AGREED_SAMPLES)
         return None

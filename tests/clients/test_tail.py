@@ -86,3 +86,13 @@ def test_a_reader_that_leaves_ends_it_quietly(client, publisher):
     publisher.text("ann", "To nobody")
     assert tail.wait(PATIENCE_SECONDS) == 0
     assert tail.stderr.read() == ""
+
+
+def test_a_signal_loses_no_subtitle_that_was_waiting_for_earlier_ones(client, publisher):
+    tail = client("rtsep-tail", "--format", "srt")
+    publisher.text("bob", "Second", start=16000)
+    publisher.text("ann", "First")
+    publisher.status(hint="all sent")
+    assert any("all sent" in line for line in tail.stderr)
+    tail.send_signal(signal.SIGINT)
+    assert [cue.content for cue in srt.parse(tail.stdout.read())] == ["ann: First", "bob: Second"]

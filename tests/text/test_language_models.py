@@ -1,4 +1,6 @@
+import gzip
 import math
+import sys
 
 import numpy as np
 import pocketsphinx
@@ -125,3 +127,27 @@ def test_a_refused_lm_command_leaves_everything_as_it_was(text, out, tmp_path, c
     assert len(capsys.readouterr().err.splitlines()) == 1
     assert list(tmp_path.iterdir()) == [notes]
     assert notes.read_text() == text
+
+
+def test_a_gzipped_model_reads_as_the_plain_one(tmp_path):
+    (tmp_path / "model.arpa.gz").write_bytes(gzip.compress(ARPA.encode()))
+    assert read_arpa(tmp_path / "model.arpa.gz").ngrams.tobytes() == read(ARPA, tmp_path).ngrams.tobytes()
+
+
+def test_a_gzipped_model_that_is_cut_short_or_too_large_is_refused(tmp_path, monkeypatch):
+    path = tmp_path / "model.arpa.gz"
+    path.write_bytes(gzip.compress(ARPA.encode())[:-20])
+    with pytest.raises(InputError, match="not a whole gzip file"):
+        read_arpa(path)
+    path.write_bytes(gzip.compress(ARPA.encode()))
+    monkeypatch.setattr("rtsep.text.lm.arpa.MAX_BYTES", 50)
+    with pytest.raises(InputError, match="limit"):
+        read_arpa(path)
+
+
+def test_without_pocketsphinx_the_users_model_stands_alone(tmp_path, monkeypatch):
+    (tmp_path / "model.arpa").write_text(ARPA, encoding="utf-8")
+    settings = TextSettings(language_model=tmp_path / "model.arpa")
+    assert len(language_models(settings)) == 2
+    monkeypatch.setitem(sys.modules, "pocketsphinx", None)
+    assert len(language_models(settings)) == 1

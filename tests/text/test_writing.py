@@ -53,3 +53,33 @@ def test_words_are_cased_for_reading(plain, options, readable):
 
 def test_words_written_as_one_span_their_times():
     assert written("artoo detoo") == (Word("R2-D2", 0, 15, 0.5),)
+
+
+@pytest.mark.parametrize(
+    "variant",
+    [
+        "José, New York,iPhone,\nR2-D2 = artoo detoo",
+        'José; "New York"\tiPhone\nR2-D2\t=\tartoo detoo',
+        "José  # a colleague, from Lima\nNew York #city\niPhone\nR2-D2 = artoo detoo # a = b",
+    ],
+)
+def test_hot_words_may_share_a_line_or_have_a_comment(variant, tmp_path):
+    assert read(variant, tmp_path) == PHRASES
+
+
+def test_a_written_form_keeps_its_own_comma_or_hash(tmp_path):
+    phrases = read("Acme, Inc. = acme ink\nC# = see sharp, 1,000 = grand", tmp_path)
+    assert list(phrases.values()) == ["Acme, Inc.", "C#", "1,000"]
+
+
+@pytest.mark.parametrize("line", ["Ann, Bob, Siobhan = shivon", "Siobhan = shivon, Bob"])
+def test_a_sound_in_a_list_of_plain_words_is_refused(line, tmp_path):
+    with pytest.raises(InputError, match=r"hot\.txt:1: .*a line of its own"):
+        read(line, tmp_path)
+
+
+def test_hot_words_keep_the_punctuation_of_a_model_that_writes_it(tmp_path):
+    (tmp_path / "hot.txt").write_text(HOT_WORDS + "B52\nAcme Inc.", encoding="utf-8")
+    words = [Word(word, 0, 1, 1) for word in 'NASA, "jose," r2-d2 and b52 left Acme inc.'.split()]  # noqa: SIM905
+    written = Writer(read_hot_words(tmp_path / "hot.txt"), english=False).write(words, opening=True)
+    assert " ".join(word.word for word in written) == 'NASA, "José," R2-D2 and B52 left Acme Inc.'

@@ -50,7 +50,8 @@ class Job:
         with drafted(self._out) as draft:
             talkers = self._record(draft, run_to_end(engine, self._blocks(), transcriber), named)
             for kind, name in self._transcripts.items():
-                (draft / name).write_text(formats.render(kind, _messages(draft, "text")), encoding="utf-8")
+                written = formats.render(kind, _messages(draft, "text"), self._mixture.stem)
+                (draft / name).write_text(written, encoding="utf-8")
             if self._plot:
                 from rtsep.app.recordings.plot import draw  # matplotlib is slow to load
 

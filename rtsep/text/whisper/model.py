@@ -17,6 +17,7 @@ from tokenizers import Tokenizer
 from rtsep.arrays import Floats, Indices
 from rtsep.errors import InputError
 from rtsep.signal.framing import RATE
+from rtsep.text.cache import cached
 
 FRAME_SAMPLES = 320
 WINDOW_SAMPLES = 30 * RATE
@@ -50,11 +51,10 @@ class WhisperModel:
         self._tokenizer = Tokenizer.from_file(str(directory / "tokenizer.json"))
         self._features = FeatureExtractor(self._model.n_mels)
         self._end_token, start = self._token("endoftext"), self._token("startoftranscript")
-        codes = (
-            self._tokenizer.id_to_token(token).strip("<|>") for token in range(start + 1, self._token("translate"))
-        )
-        self.languages = tuple(sorted(codes)) if self._model.is_multilingual else ("en",)
-        self._ending = self._encoded([_buzz()], WINDOW_SAMPLES)[:, -_ENDING_FRAMES:].copy()
+        codes = sorted(map(self._tokenizer.id_to_token, range(start + 1, self._token("translate"))))
+        self.languages = tuple(code.strip("<|>") for code in codes) if self._model.is_multilingual else ("en",)
+        kept = cached(f"ending of {directory}", [directory / "model.bin"], self._save_ending)
+        self._ending = np.load(kept / "ending.npy")
 
     def tokens(self, text: str) -> list[int]:
         """Of `text` as it would stand inside a transcript."""
@@ -96,20 +96,18 @@ class WhisperModel:
             return_scores=True,
             return_no_speech_prob=True,
         )
-        return [
-            Decoded(
-                [token for token in one.sequences_ids[0] if token < self._end_token], one.scores[0], one.no_speech_prob
-            )
-            for one in results
-        ]
+        texts = [[token for token in one.sequences_ids[0] if token < self._end_token] for one in results]
+        return [Decoded(text, one.scores[0], one.no_speech_prob) for text, one in zip(texts, results, strict=True)]
 
     def align(self, encoded: Floats, language: str, tokens: list[int], sample_count: int) -> Alignment:
         """Warps the decoder's attention over the first `sample_count` samples of the one sound in `encoded`."""
-        (result,) = self._model.align(
-            _view(encoded), self._start(language), [tokens], 2 * sample_count // FRAME_SAMPLES
-        )
+        feature_count = 2 * sample_count // FRAME_SAMPLES
+        (result,) = self._model.align(_view(encoded), self._start(language), [tokens], feature_count)
         indices, frames = np.array(result.alignments).T
         return Alignment(frames[indices.searchsorted(np.arange(len(tokens) + 1))], result.text_token_probs)
+
+    def _save_ending(self, directory: Path) -> None:
+        np.save(directory / "ending.npy", self._encoded([_buzz()], WINDOW_SAMPLES)[:, -_ENDING_FRAMES:])
 
     def _encoded(self, sounds: Sequence[Floats], length_samples: int) -> Floats:
         # Whisper's features are not normalised, and a distant microphone can be 40 dB under what it was taught.

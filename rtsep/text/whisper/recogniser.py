@@ -15,10 +15,12 @@ from rtsep.text.whisper.words import timed_words, without_loop
 
 _BEAM_SIZE = 5
 # The silence that the encoder gets after a sound, and the least that it gets in all for a final.
-_PADDING_SAMPLES, _FINAL_CONTEXT_SAMPLES = 2 * RATE, 10 * RATE
+_PARTIAL_PADDING_SAMPLES, _FINAL_PADDING_SAMPLES, _FINAL_CONTEXT_SAMPLES = RATE, 2 * RATE, 6 * RATE
+# Each step of the decoder is dear, so a partial hears few known words again, and writes only at a brisk pace.
+_PARTIAL_KNOWN_SAMPLES, _PARTIAL_TOKEN_SHARE = RATE * 4 // 5, 0.6
 _SHORTEST_SAMPLES = RATE // 5
 # More than anyone says, so that only a loop is stopped. Other languages take more tokens for a word.
-_ENGLISH_TOKENS_PER_SECOND, _TOKENS_PER_SECOND, _SPARE_TOKENS = 7, 24, 6
+_ENGLISH_TOKENS_PER_SECOND, _TOKENS_PER_SECOND, _SPARE_TOKENS = 7, 24, 4
 # Whisper's own rule: a text is dropped if the sound seems not to be speech and the text is unlikely too.
 _NO_SPEECH_PROB, _UNLIKELY_LOG_PROB = 0.6, -1.0
 _HOT_WORD_TOKENS = 150
@@ -46,15 +48,16 @@ class WhisperRecogniser:
 
     def partial_words(self, passages: Sequence[Passage]) -> list[list[Word]]:
         model = self._quick
-        windows = [_window(passage, model) for passage in passages]
+        windows = [_window(passage, model, _PARTIAL_KNOWN_SAMPLES) for passage in passages]
         longest = max(len(window.samples) for window in windows)
-        encoded = model.encode([window.samples for window in windows], longest + _PADDING_SAMPLES)
+        encoded = model.encode([window.samples for window in windows], longest + _PARTIAL_PADDING_SAMPLES)
         for index, passage in enumerate(passages):
             if not passage.language.is_settled:
                 seconds = len(windows[index].samples) / RATE
                 passage.language.guess(model.language_probabilities(encoded[index : index + 1]), seconds)
         languages = [passage.language.code for passage in passages]
-        limit = max(map(_token_limit, windows, languages))
+        limit = round(_PARTIAL_TOKEN_SHARE * max(map(_token_limit, windows, languages)))
+        limit = max(limit, *(len(window.known) + 2 for window in windows))
         texts = model.decode(encoded, languages, [window.known for window in windows], limit)
         return [
             _unfinished(_words(model, encoded[index : index + 1], language, without_loop(text.tokens), window))
@@ -63,7 +66,7 @@ class WhisperRecogniser:
 
     def final_words(self, passage: Passage, *, hurried: bool) -> list[Word]:
         model = self._quick if hurried else self._model
-        window = _window(passage, model)
+        window = _window(passage, model, CONTEXT_SAMPLES)
         words = self._final_words(model, window, passage, hurried)
         end_sample = window.first_sample + len(window.samples)
         if passage.first_sample + len(passage.samples) - end_sample > _SHORTEST_SAMPLES:  # more than Whisper can hear
@@ -74,7 +77,7 @@ class WhisperRecogniser:
     def _final_words(self, model: WhisperModel, window: _Window, passage: Passage, hurried: bool) -> list[Word]:
         """A text that loops is tried again with the whole 30 s, which is what the model knows best."""
         prompt = model.tokens(self._hot_words) + model.tokens(joined(window.earlier))[-40:]
-        short_context = max(len(window.samples) + _PADDING_SAMPLES, _FINAL_CONTEXT_SAMPLES)
+        short_context = max(len(window.samples) + _FINAL_PADDING_SAMPLES, _FINAL_CONTEXT_SAMPLES)
         encoded = model.encode([window.samples], short_context)
         if not passage.language.is_settled:
             passage.language.observe(model.language_probabilities(encoded), len(window.samples) / RATE)
@@ -90,8 +93,8 @@ class WhisperRecogniser:
         return _words(model, encoded, language, tokens, window)
 
 
-def _window(passage: Passage, model: WhisperModel) -> _Window:
-    earliest = max(passage.first_sample, passage.start_sample - CONTEXT_SAMPLES)
+def _window(passage: Passage, model: WhisperModel, known_samples: int) -> _Window:
+    earliest = max(passage.first_sample, passage.start_sample - known_samples)
     earlier = list(itertools.takewhile(lambda word: word.start_sample < earliest, passage.history))
     known = passage.history[len(earlier) :]
     end_sample = passage.first_sample + len(passage.samples)

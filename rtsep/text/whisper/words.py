@@ -49,11 +49,10 @@ def timed_words(
     words = []
     for text, first, end in _words(_characters(tokens, text_of)):
         if first >= known_count:
-            start, stop = _sounding(powers, *alignment.frames[[first, end]].tolist())
+            frames = _sounding(powers, *alignment.frames[[first, end]].tolist())
+            start_sample, end_sample = (first_sample + frame * FRAME_SAMPLES for frame in frames)
             confidence = round(float(np.mean(alignment.probabilities[first:end])), 3)
-            words.append(
-                Word(text, first_sample + start * FRAME_SAMPLES, first_sample + stop * FRAME_SAMPLES, confidence)
-            )
+            words.append(Word(text, start_sample, end_sample, confidence))
     return words
 
 

@@ -7,11 +7,12 @@ export function element(tag, className, ...children) {
 }
 
 /** A text message as a paragraph, with the words that may still change set apart. */
-export function paragraph({ text, final, stable = 0 }) {
-  const words = text.split(" ");
-  const settled = final ? words.length : stable;
-  const unsettled = element("span", "unsettled", words.slice(settled).join(" "));
-  const made = element("p", "", words.slice(0, settled).join(" "), " ", unsettled);
+export function paragraph({ text, words, final, stable = 0, language = "" }) {
+  // Not every script has spaces, so the words are looked up in the text.
+  const settledEnd = words.slice(0, stable).reduce((at, { word }) => Math.max(text.indexOf(word, at), at) + word.length, 0);
+  const end = final ? text.length : settledEnd;
+  const made = element("p", "", text.slice(0, end), element("span", "unsettled", text.slice(end)));
+  if (language) made.lang = language;
   made.dir = "auto";
   return made;
 }

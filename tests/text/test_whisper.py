@@ -1,0 +1,168 @@
+"""The real models, which are downloaded if they are not in the cache, on speech from Piper and eSpeak NG."""
+
+import io
+import itertools
+import subprocess
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+import soxr
+
+from rtsep.app.demo.synthesis import speak
+from rtsep.errors import InputError
+from rtsep.events import Audio
+from rtsep.scoring.wer import wer_percent
+from rtsep.signal.framing import HOP, RATE
+from rtsep.text import checkpoint
+from rtsep.text.loading import build_recogniser, prepare
+from rtsep.text.models import converted
+from rtsep.text.settings import ENGLISH_CTC_MODEL, QUICK_MODEL, TextSettings
+from rtsep.text.transcriber import Transcriber
+
+LONG = "The garden was full of people that morning and nobody had thought to bring enough chairs for all of them."
+SENTENCES = ("Good morning, we have twenty five minutes. Are you ready?", "Yes.", "No.", "Please ask Kathryn.", LONG)
+FOREIGN = {
+    "de": ("de", "Guten Morgen, meine Damen und Herren. Heute ist das Wetter sehr schön und wir gehen nach Hause."),
+    "es": ("es", "Buenos días, señoras y señores. Hoy hace muy buen tiempo y vamos a comer en casa de mi madre."),
+    "ja": ("ja", "おはようございます。ありがとうございます。よろしくおねがいします。"),
+}
+recogniser_for = cache(build_recogniser)
+
+
+@pytest.fixture(scope="module")
+def said():
+    return dict(zip(("greeting", "yes", "no", "name", "long"), speak("linda", SENTENCES), strict=True))
+
+
+def espeak(language):
+    voice, text = FOREIGN[language]
+    wav = subprocess.run(["espeak-ng", "-v", voice, "-s", "150", "--stdout", text], capture_output=True, check=True)
+    samples, rate = soundfile.read(io.BytesIO(wav.stdout), dtype="float32")
+    return soxr.resample(samples, rate, RATE)
+
+
+def hops_of(samples, talker="ann", start_sample=0):
+    starts = range(0, len(samples), HOP)
+    return [Audio(talker, start_sample + at, samples[at : at + HOP].astype(np.float32), True) for at in starts]
+
+
+def transcriber_of(**settings):
+    """Recognisers are slow to load, so those that differ only in the transcriber's settings are shared."""
+    settings = TextSettings(**settings)
+    return Transcriber(recogniser_for(replace(settings, max_utterance_seconds=12)), settings)
+
+
+def text_of(samples, **settings):
+    return " ".join(final.text for final in transcriber_of(**settings).flush(hops_of(samples)))
+
+
+@pytest.mark.parametrize("gain", [1, 0.003])
+def test_a_final_has_punctuation_capitals_digits_and_timed_words_at_any_level(gain, said):
+    (final,) = transcriber_of().flush(hops_of(gain * np.pad(said["greeting"], RATE)))
+    assert final.text.startswith("Good morning") and final.text.endswith("25 minutes. Are you ready?")
+    assert final.language == "en"
+    times = [sample for word in final.words for sample in (word.start_sample, word.end_sample)]
+    assert times == sorted(times)
+    assert (times[0], times[-1]) == pytest.approx((RATE, RATE + len(said["greeting"])), abs=0.35 * RATE)
+    assert all(0.1 < word.confidence <= 1 for word in final.words)
+
+
+@pytest.mark.parametrize("word", ["yes", "no"])
+def test_one_word_alone_comes_through(word, said):
+    assert text_of(np.pad(said[word], RATE // 3)).lower().strip(".!") == word
+
+
+def test_partials_keep_their_stable_words_and_a_cut_loses_and_repeats_none(said):
+    transcriber = transcriber_of(max_utterance_seconds=4)
+    transcripts = [each for hop in hops_of(said["long"]) for each in transcriber.push(hop)] + transcriber.flush()
+    first, second = (each.text for each in transcripts if each.final)
+    assert wer_percent([LONG], [f"{first} {second}"]) == 0
+    for earlier, later in itertools.pairwise(transcripts):
+        if not earlier.final and not later.final:
+            assert later.words[: earlier.stable_words] == earlier.words[: earlier.stable_words]
+    assert any(each.stable_words >= 4 and "garden was full" in each.text for each in transcripts if not each.final)
+
+
+def test_an_utterance_longer_than_whisper_hears_keeps_its_end(said):
+    hops = hops_of(np.tile(said["greeting"], 7)[: 24 * RATE]) + hops_of(said["long"], start_sample=29 * RATE + 160)
+    finals = transcriber_of(model="tiny", max_utterance_seconds=30, endpoint_ms=10_000).flush(hops)
+    assert "chairs" in finals[-1].text
+
+
+def test_in_a_hurry_the_finals_are_the_small_models(said):
+    hurried = transcriber_of()
+    hurried.hurried = True
+    assert hurried.flush(hops_of(said["name"])) == transcriber_of(model="tiny").flush(hops_of(said["name"]))
+
+
+def piano(seconds):
+    time, notes = np.arange(RATE // 2) / RATE, np.random.default_rng(0).integers(-12, 12, 2 * seconds)
+    partials = np.arange(1, 7)[:, None]
+    strike = lambda hertz: (np.sin(2 * np.pi * hertz * partials * time) / partials).sum(axis=0) * np.exp(-5 * time)  # noqa: E731
+    return 0.1 * np.concatenate([strike(262 * 2 ** (note / 12)) for note in notes])
+
+
+@pytest.mark.parametrize(
+    "sound",
+    [
+        piano(10),
+        np.random.default_rng(0).normal(0, 0.01, 3 * RATE),
+        np.sin(2 * np.pi * 50 * np.arange(3 * RATE) / RATE),
+        np.zeros(3 * RATE),
+    ],
+    ids=["piano", "hiss", "hum", "silence"],
+)
+def test_what_is_not_speech_gives_no_partial_and_no_final_even_if_called_active(sound):
+    transcriber = transcriber_of()
+    assert [each for hop in hops_of(sound) for each in transcriber.push(hop)] + transcriber.flush() == []
+
+
+def test_a_hot_word_decides_a_spelling(said, tmp_path):
+    (tmp_path / "hot.txt").write_text("Cathryn, Kubernetes")
+    assert "Cathryn" not in text_of(said["name"])
+    assert text_of(said["name"], hot_words=tmp_path / "hot.txt") == "Please ask Cathryn."
+
+
+@pytest.mark.parametrize(("language", "phrase"), [("de", "Morgen"), ("es", "Buenos días"), ("ja", "ございます")])
+def test_a_named_language_is_written_in_its_own_way(language, phrase):
+    (final,) = transcriber_of(language=language).flush(hops_of(espeak(language)))
+    assert phrase in final.text and final.language == language
+    assert (" " in final.text) == (language != "ja")
+    assert len(final.words) > 3
+
+
+def test_auto_finds_each_talkers_language_and_then_holds_it(said):
+    transcriber = transcriber_of(language="auto")
+    both = sorted(hops_of(said["long"]) + hops_of(espeak("es"), "eva"), key=lambda hop: hop.start_sample)
+    assert {final.talker: final.language for final in transcriber.flush(both)} == {"ann": "en", "eva": "es"}
+    later = transcriber.flush(hops_of(said["greeting"], "eva", 20 * RATE))
+    assert [final.language for final in later] == ["es"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "complaint"),
+    [
+        ({"model": "tiny", "language": "klingon"}, "no language 'klingon'; it has af am"),
+        ({"model": ENGLISH_CTC_MODEL, "language": "de"}, "knows only en"),
+        ({"model": "tiny", "language_model": Path("team.arpa")}, "only CTC models"),
+    ],
+)
+def test_what_the_model_cannot_do_is_refused(settings, complaint):
+    with pytest.raises(InputError, match=complaint):
+        prepare(TextSettings(**settings))
+
+
+@pytest.mark.parametrize("setting", [{"language_model": Path("team.arpa")}, {"lm_weight": 0}, {"word_bonus": 1}])
+def test_the_beam_searchs_options_choose_the_ctc_model(setting):
+    assert TextSettings(**setting).model_name == ENGLISH_CTC_MODEL
+
+
+def test_a_converted_model_is_taken_from_a_directory_or_from_the_hub(said, tmp_path, monkeypatch):
+    directory = converted(QUICK_MODEL)
+    monkeypatch.setattr("rtsep.text.cache.user_cache_path", lambda name: tmp_path)
+    monkeypatch.setattr(checkpoint, "download", lambda model, name, revision: directory / name)
+    assert text_of(said["greeting"], model=str(converted("someone/converted"))).startswith("Good morning")
