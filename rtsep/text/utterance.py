@@ -17,6 +17,8 @@ from rtsep.text.spelling import plain_words
 _AGREED_SAMPLES, _OVERDUE_SAMPLES = RATE * 2 // 5, RATE
 # A cut falls in the last third of an utterance, but not among the last words, which the model has barely heard.
 _CUT_FROM_SHARE, _CUT_MARGIN_SAMPLES = 2 / 3, RATE // 2
+# Where the detector is unsure that anyone spoke, the recogniser has to be this sure of every word.
+_DOUBTED_CONFIDENCE = 0.4
 
 
 class Utterance:
@@ -57,7 +59,8 @@ class Utterance:
         news_samples = self.gate.heard_end_sample - self.partial_end_sample
         self.partial_end_sample = self.gate.heard_end_sample
         passage = self._passage(self._open_sample, [*self._history, *self._stable])
-        if self._detector.spans(passage.samples[-max(news_samples, CONTEXT_SAMPLES) :]):
+        speech = self._detector.find(passage.samples[-max(news_samples, CONTEXT_SAMPLES) :])
+        if speech.is_sure or (speech.spans and self._shown):
             return passage
         self._open_sample = max(self._open_sample, self.partial_end_sample - _OVERDUE_SAMPLES - _AGREED_SAMPLES)
         return None
@@ -104,7 +107,7 @@ class Utterance:
     def _spoken_words(self, hurried: bool) -> list[Word]:
         """Models invent words for sound that is not speech, so they get none at either end and keep none within."""
         passage = self._passage(self.gate.start_sample, self._history)
-        first, spans = passage.first_sample, self._detector.spans(passage.samples)
+        first, (spans, is_sure) = passage.first_sample, self._detector.find(passage.samples)
         if not spans or first + spans[-1].stop <= passage.start_sample:
             return []
         passage = replace(
@@ -113,11 +116,12 @@ class Utterance:
             first_sample=first + spans[0].start,
             start_sample=max(passage.start_sample, first + spans[0].start),
         )
-        return [
+        words = [
             word
             for word in self._recogniser.final_words(passage, hurried=hurried)
             if any(word.start_sample - first < span.stop and span.start <= word.end_sample - first for span in spans)
         ]
+        return words if is_sure or all(word.confidence >= _DOUBTED_CONFIDENCE for word in words) else []
 
     def _stabilise(self, words: list[Word]) -> None:
         now = self.partial_end_sample

@@ -7,6 +7,7 @@ import numpy as np
 from rtsep.text.ctc.alphabet import Alphabet
 from rtsep.text.lm.arpa import arpa_lines, read_arpa
 from rtsep.text.lm.kneser_ney import estimate
+from rtsep.text.speech_detector import Speech
 
 SIGNS = "_ '" + string.ascii_lowercase
 ALPHABET = Alphabet(("", "", *SIGNS[2:]), blank=0, separator=1)
@@ -65,5 +66,5 @@ class LevelModel:
 class AnySound:
     """A speech detector that takes whatever is not silence for speech."""
 
-    def spans(self, samples):
-        return [range(len(samples))] if samples.any() else []
+    def find(self, samples):
+        return Speech([range(len(samples))], True) if samples.any() else Speech([], False)

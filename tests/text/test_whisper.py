@@ -23,8 +23,8 @@ from rtsep.text.models import converted
 from rtsep.text.settings import ENGLISH_CTC_MODEL, QUICK_MODEL, TextSettings
 from rtsep.text.transcriber import Transcriber
 
-LONG = "The garden was full of people that morning and nobody had thought to bring enough chairs for all of them."
-SENTENCES = ("Good morning, we have twenty five minutes. Are you ready?", "Yes.", "No.", "Please ask Kathryn.", LONG)
+LONG = "The garden was full of people that day, but nobody had thought to bring enough chairs for all of them."
+SENTENCES = ("Good morning, we have twenty five minutes. Are you ready?", "Please ask Kathryn.", LONG)
 FOREIGN = {
     "de": ("de", "Guten Morgen, meine Damen und Herren. Heute ist das Wetter sehr schön und wir gehen nach Hause."),
     "es": ("es", "Buenos días, señoras y señores. Hoy hace muy buen tiempo y vamos a comer en casa de mi madre."),
@@ -35,7 +35,7 @@ recogniser_for = cache(build_recogniser)
 
 @pytest.fixture(scope="module")
 def said():
-    return dict(zip(("greeting", "yes", "no", "name", "long"), speak("linda", SENTENCES), strict=True))
+    return dict(zip(("greeting", "name", "long"), speak("linda", SENTENCES), strict=True))
 
 
 def espeak(language):
@@ -71,9 +71,8 @@ def test_a_final_has_punctuation_capitals_digits_and_timed_words_at_any_level(ga
     assert all(0.1 < word.confidence <= 1 for word in final.words)
 
 
-@pytest.mark.parametrize("word", ["yes", "no"])
-def test_one_word_alone_comes_through(word, said):
-    assert text_of(np.pad(said[word], RATE // 3)).lower().strip(".!") == word
+def test_one_word_alone_comes_through():
+    assert [text_of(np.pad(word, RATE // 3)) for word in speak("john", ["Yes.", "No."])] == ["Yes.", "No."]
 
 
 def test_partials_keep_their_stable_words_and_a_cut_loses_and_repeats_none(said):

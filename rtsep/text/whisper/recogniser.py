@@ -19,6 +19,8 @@ _PARTIAL_PADDING_SAMPLES, _FINAL_PADDING_SAMPLES, _FINAL_CONTEXT_SAMPLES = RATE,
 # Each step of the decoder is dear, so a partial hears few known words again, and writes only at a brisk pace.
 _PARTIAL_KNOWN_SAMPLES, _PARTIAL_TOKEN_SHARE = RATE * 4 // 5, 0.6
 _SHORTEST_SAMPLES = RATE // 5
+# More than the silence that ends a passage.
+_UNHEARD_SAMPLES = RATE * 9 // 10
 # More than anyone says, so that only a loop is stopped. Other languages take more tokens for a word.
 _ENGLISH_TOKENS_PER_SECOND, _TOKENS_PER_SECOND, _SPARE_TOKENS = 7, 24, 4
 # Whisper's own rule: a text is dropped if the sound seems not to be speech and the text is unlikely too.
@@ -68,10 +70,12 @@ class WhisperRecogniser:
         model = self._quick if hurried else self._model
         window = _window(passage, model, CONTEXT_SAMPLES)
         words = self._final_words(model, window, passage, hurried)
-        end_sample = window.first_sample + len(window.samples)
-        if passage.first_sample + len(passage.samples) - end_sample > _SHORTEST_SAMPLES:  # more than Whisper can hear
-            rest = replace(passage, start_sample=end_sample, history=[*passage.history, *words])
-            words += self.final_words(rest, hurried=hurried)
+        # Whisper hears 30 s at most, and sometimes stops before the speech does.
+        done_sample = words[-1].end_sample if words else window.first_sample + len(window.samples)
+        if passage.start_sample < done_sample < passage.first_sample + len(passage.samples) - _UNHEARD_SAMPLES:
+            rest = passage.samples[done_sample - passage.first_sample :]
+            history = [*passage.history, *words]
+            words += self.final_words(Passage(rest, done_sample, done_sample, passage.language, history), hurried=hurried)
         return words
 
     def _final_words(self, model: WhisperModel, window: _Window, passage: Passage, hurried: bool) -> list[Word]:
