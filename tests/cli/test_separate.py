@@ -18,6 +18,7 @@ from rtsep.events import Audio
 from rtsep.scoring.sisdr import si_sdr
 from rtsep.scoring.wer import wer_percent
 from rtsep.signal.framing import RATE
+from rtsep_clients.formats import FORMATS
 from tests.cli.calling import contents, refusal, succeed, wav
 from tests.grammar import speaking
 from tests.synthetic import speech
@@ -86,10 +87,13 @@ def test_each_talker_gets_their_own_words_in_every_format(tmp_path):
     for talker, lines in SCRIPT.items():
         finals = [event["text"] for event in texts if event["topic"] == f"text/{talker}/" and event["final"]]
         assert wer_percent([lines[0][1]], [" ".join(finals)]) < 60
-    written = {kind: (tmp_path / "out" / f"transcript.{kind}").read_text() for kind in ("txt", "srt", "vtt", "rttm")}
+    written = {kind: (tmp_path / "out" / f"transcript.{kind}").read_text() for kind in FORMATS}
     assert written["txt"].lower().startswith("linda: good morning")
     assert written["srt"].startswith("1\n00:00:0")
-    assert "<v john>" in written["vtt"]
+    assert "<v john>john: " in written["vtt"]
+    assert written["md"].startswith("# mix\n\n**linda** (00:00:0")
+    assert written["rttm"].startswith("SPEAKER mix 1 ")
+    assert {event["language"] for event in texts} == {"en"}
     assert {line.split()[7] for line in written["rttm"].splitlines()} == set(SCRIPT)
 
 

@@ -50,19 +50,12 @@ def test_two_talkers_at_the_microphone_reach_a_subscriber_as_separate_audio_and_
     soundfile.write(tmp_path / "mix.wav", sum(parts.values()), RATE)
     daemon = start(*pair, "--partial-ms", 1000, environment=air.environment)
     daemon.until_state("running")
-    player = air.play(tmp_path / "mix.wav")
-
-    def both_are_understood(_):
-        nonlocal player
-        if player.poll() is not None:
-            player = air.play(tmp_path / "mix.wav")  # an overloaded machine gets another hearing
-        return all(share_found(name, daemon.finals(name)) >= 0.5 for name in parts)
-
-    daemon.until("status/", both_are_understood)
+    assert air.play(tmp_path / "mix.wav").wait() == 0
+    daemon.until("status/", lambda _: all(share_found(name, daemon.finals(name)) >= 0.5 for name in parts))
     daemon.finish(signal.SIGINT)
     for name, other in (("linda", "john"), ("john", "linda")):
-        assert likeness(daemon.stream(name), parts[name]) > 2 * likeness(daemon.stream(name), parts[other])
-        assert share_found(name, daemon.finals(other)) < share_found(name, daemon.finals(name))
+        assert likeness(daemon.stream(name), parts[name]) > 3 * likeness(daemon.stream(name), parts[other])
+        assert share_found(name, daemon.finals(other)) < share_found(name, daemon.finals(name)) - 0.2
         assert any(not text["final"] for text in daemon.on(f"text/{name}/"))
     assert any(set(report["active"]) == set(parts) for report in daemon.on("speakers/"))
 
@@ -103,6 +96,6 @@ def test_the_recogniser_does_not_outlive_a_killed_daemon(start, pair):
 def test_without_the_model_the_error_offers_no_text(pair, sockets, tmp_path):
     command = [*COMMAND, *pair, "--input", "-", "--model", tmp_path, "--bind", f"ipc://{sockets}/socket"]
     environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path / "cache")}
-    done = subprocess.run([*command, "--lm-weight", "0"], input="", env=environment, capture_output=True, text=True)
+    done = subprocess.run(command, input="", env=environment, capture_output=True, text=True)
     (line,) = done.stderr.splitlines()
     assert done.returncode == 2 and "--no-text works" in line

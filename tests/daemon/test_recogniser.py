@@ -50,6 +50,13 @@ def test_a_stalled_worker_holds_nobody_up_and_skips_to_the_latest_speech_with_fe
     assert recogniser.fault() == ""
 
 
+@pytest.mark.parametrize(("partial_ms", "remedy"), [(300, "raise --partial-ms"), (0, "a smaller --model")])
+def test_the_hint_for_being_behind_names_what_can_still_be_changed(partial_ms, remedy):
+    with closing(Recogniser(TextSettings(partial_ms=partial_ms))) as loading:
+        tell(loading, np.zeros(10 * RATE, np.float32), 0)
+        assert loading.fault().endswith(remedy)
+
+
 def test_a_flush_in_mid_sentence_gives_the_last_words_as_a_final(recogniser):
     tell(recogniser, perform()["linda"][: 3 * RATE], 100)
     last = flushed(recogniser)[-1]

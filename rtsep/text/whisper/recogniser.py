@@ -75,7 +75,9 @@ class WhisperRecogniser:
         if passage.start_sample < done_sample < passage.first_sample + len(passage.samples) - _UNHEARD_SAMPLES:
             rest = passage.samples[done_sample - passage.first_sample :]
             history = [*passage.history, *words]
-            words += self.final_words(Passage(rest, done_sample, done_sample, passage.language, history), hurried=hurried)
+            words += self.final_words(
+                Passage(rest, done_sample, done_sample, passage.language, history), hurried=hurried
+            )
         return words
 
     def _final_words(self, model: WhisperModel, window: _Window, passage: Passage, hurried: bool) -> list[Word]:

@@ -1,0 +1,175 @@
+"""Word errors and CPU time of rtsep beside faster-whisper alone, on the same clips in the same run.
+
+Both use the same int8 model on one thread, with five beams, a speech detector and word times. faster-whisper hears the
+bare microphone and names nobody. Words are compared under Whisper's normalisation: WER takes all words in order of
+time, whoever said them, and cpWER takes each talker's under the best match of talkers to streams.
+"""
+
+import sys
+import time
+from argparse import Namespace
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+import faster_whisper
+import numpy as np
+
+from bench.suites import cases
+from bench.voices import VoiceCache, add_corpus_arguments
+from rtsep.app.pipeline import run_to_end
+from rtsep.arrays import Floats
+from rtsep.audio.audiofile import find_audio, read_audio
+from rtsep.engine.engine import Engine
+from rtsep.errors import InputError
+from rtsep.events import Audio
+from rtsep.files.textfile import read_text
+from rtsep.scoring import wer
+from rtsep.signal.framing import RATE
+from rtsep.text.loading import build_recogniser
+from rtsep.text.models import converted
+from rtsep.text.recogniser import Recogniser
+from rtsep.text.settings import TextSettings
+from rtsep.text.transcriber import Transcriber
+from rtsep.voices.voice import Voice
+from rtsep_clients.command import Parser, run
+from training.data import corpus
+
+# Another talker counts as speaking this long either side of their activity, which misses the soft edges of words.
+_GUARD_SAMPLES = RATE // 5
+
+
+class Said(NamedTuple):
+    start_seconds: float
+    talker: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Clip:
+    samples: Floats
+    said: list[Said]
+    voices: Mapping[str, Voice]
+    is_timed: bool  # whether `said` tells the order of different talkers' words
+
+
+class Tally:
+    def __init__(self, normalise: Callable[[str], str]) -> None:
+        self._normalise = normalise
+        self._in_order: Counter[str] = Counter()
+        self._permuted: Counter[str] = Counter()
+        self._cpu_seconds = self._seconds = 0.0
+
+    def add(self, clip: Clip, heard: Sequence[Said], cpu_seconds: float) -> None:
+        if clip.is_timed:
+            said_text, heard_text = (" ".join(each.text for each in sorted(side)) for side in (clip.said, heard))
+            self._in_order.update(wer.counts(wer.word_errors([said_text], [heard_text], self._normalise)))
+        self._permuted.update(wer.permuted_counts(_by_talker(clip.said), _by_talker(heard), self._normalise))
+        self._cpu_seconds += cpu_seconds
+        self._seconds += len(clip.samples) / RATE
+
+    def cells(self) -> list[str]:
+        totals = self._in_order, self._permuted
+        rates = [f"{100 * (each.total() / each['words'] - 1):.1f}" if each["words"] else "" for each in totals]
+        return [*rates, f"{self._cpu_seconds / self._seconds:.2f}"]
+
+
+def _by_talker(said: Sequence[Said]) -> dict[str, str]:
+    talkers = {each.talker for each in said}
+    return {talker: " ".join(each.text for each in sorted(said) if each.talker == talker) for talker in talkers}
+
+
+def meeting_clips(directory: Path) -> Iterator[Clip]:
+    """Nobody is enrolled. words.txt has lines of `clip talker start end word`."""
+    said = defaultdict(list)
+    for number, line in enumerate(read_text(directory / "words.txt").splitlines(), 1):
+        try:
+            clip, talker, start, _, word = line.split()
+            said[clip].append(Said(float(start), talker, word.replace("_", "")))  # AMI spells T_V_
+        except ValueError as error:
+            raise InputError(f"{directory / 'words.txt'}:{number}: expected `clip talker start end word`") from error
+    for path in find_audio([directory]):
+        if path.stem in said:
+            yield Clip(read_audio(path), said[path.stem], {}, is_timed=True)
+
+
+def scene_clips(suite: str, options: Namespace) -> Iterator[Clip]:
+    cache = VoiceCache(options.voices)
+    for case in cases(suite, corpus.librispeech(options.librispeech, options.talkers), options.scenes):
+        said = [Said(0, talker, text) for talker, text in case.scene.texts.items() if text]
+        yield Clip(case.scene.mixture, said, cache.voices(case.enrolled), is_timed=len(said) == 1)
+
+
+def bare_where_alone(hops: Sequence[Audio], microphone: Floats) -> list[Audio]:
+    """Each hop is the microphone's own sound if its talker is the only one who speaks around then."""
+    speaking: defaultdict[str, np.ndarray] = defaultdict(lambda: np.zeros(len(microphone), bool))
+    for hop in hops:
+        if hop.active:
+            speaking[hop.talker][max(0, hop.start_sample - _GUARD_SAMPLES) : hop.start_sample + _GUARD_SAMPLES] = True
+    return [
+        replace(hop, samples=microphone[hop.start_sample :][: len(hop.samples)])
+        if [talker for talker, at in speaking.items() if at[hop.start_sample]] == [hop.talker]
+        else hop
+        for hop in hops
+    ]
+
+
+def from_streams(hops: Sequence[Audio], recogniser: Recogniser, settings: TextSettings) -> list[Said]:
+    finals = Transcriber(recogniser, settings).flush(hops)
+    return [Said(word.start_sample / RATE, final.talker, word.word) for final in finals for word in final.words]
+
+
+def from_peer(samples: Floats, peer: faster_whisper.WhisperModel) -> list[Said]:
+    segments, _ = peer.transcribe(samples.copy(), "en", vad_filter=True, word_timestamps=True)
+    return [Said(segment.start, "", segment.text) for segment in segments]
+
+
+def print_table(options: Namespace) -> None:
+    settings, normalise = TextSettings(model=options.model, partial_ms=0), wer.whisper_normaliser()
+    recogniser = build_recogniser(settings)
+    peer = faster_whisper.WhisperModel(str(converted(settings.model_name)), "cpu", compute_type="int8", cpu_threads=1)
+    sets = {"meetings": meeting_clips(options.meetings)} if options.meetings else {}
+    print("| clips | system | WER (%) | cpWER (%) | share of a core |\n| --- | --- | ---: | ---: | ---: |")
+    for name, clips in (sets | {suite: scene_clips(suite, options) for suite in options.suites}).items():
+        tallies: defaultdict[str, Tally] = defaultdict(lambda: Tally(normalise))
+        for clip in clips:
+            alone, peer_seconds = _timed(from_peer, clip.samples, peer)
+            tallies["faster-whisper alone"].add(clip, alone, peer_seconds)
+            hops, engine_seconds = _timed(_separated, clip)
+            heard, text_seconds = _timed(from_streams, hops, recogniser, settings)
+            tallies["rtsep"].add(clip, heard, engine_seconds + text_seconds)
+            tallies["rtsep, its recogniser's time only"].add(clip, heard, text_seconds)
+            if options.bare:
+                heard, text_seconds = _timed(from_streams, bare_where_alone(hops, clip.samples), recogniser, settings)
+                tallies["rtsep, given the microphone where one speaks"].add(clip, heard, engine_seconds + text_seconds)
+        for system, tally in tallies.items():
+            print(f"| {name} | {system} | {' | '.join(tally.cells())} |", flush=True)
+
+
+def _separated(clip: Clip) -> list[Audio]:
+    events = run_to_end(Engine(clip.voices, list(clip.voices)), [clip.samples])
+    return [event for event in events if isinstance(event, Audio)]
+
+
+def _timed(work: Callable[..., list], *arguments: object) -> tuple[list, float]:
+    began = time.process_time()
+    return work(*arguments), time.process_time() - began
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    example = "python -m bench.quality.transcripts LibriSpeech/test-clean --meetings meetings"
+    parser = Parser(prog="python -m bench.quality.transcripts", description=__doc__, example=example)
+    add_corpus_arguments(parser, scenes=3)
+    add, suites = parser.add_argument, ("solo", "conversation", "overlap")
+    add("--meetings", type=Path, metavar="DIR", help="holds clips of meetings and their words.txt")
+    add("--suites", nargs="*", choices=suites, default=suites, help="default: all")
+    add("--model", help="a Whisper, as for rtsepd (default: base)")
+    add("--bare", action="store_true", help="also try the bare microphone where one person speaks alone")
+    options = parser.parse_args(arguments)
+    return run(parser.prog, lambda: print_table(options), InputError)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
