@@ -23,7 +23,7 @@ FRAME_SAMPLES = 320
 WINDOW_SAMPLES = 30 * RATE
 _WINDOW_FRAMES = WINDOW_SAMPLES // FRAME_SAMPLES
 _ENDING_FRAMES = 100
-_LEVEL_RMS = 0.05
+_LEVEL_RMS, _NOISE_SHARE = 0.05, 0.03
 # The decoder has 448 positions, of which the text may take half.
 MAX_TOKENS = 224
 _MAX_PROMPT_TOKENS = 200
@@ -53,7 +53,7 @@ class WhisperModel:
         self._end_token, start = self._token("endoftext"), self._token("startoftranscript")
         codes = sorted(map(self._tokenizer.id_to_token, range(start + 1, self._token("translate"))))
         self.languages = tuple(code.strip("<|>") for code in codes) if self._model.is_multilingual else ("en",)
-        kept = cached(f"ending of {directory}", [directory / "model.bin"], self._save_ending)
+        kept = cached(f"the ending for {directory}", [directory / "model.bin"], self._save_ending)
         self._ending = np.load(kept / "ending.npy")
 
     def tokens(self, text: str) -> list[int]:
@@ -110,9 +110,8 @@ class WhisperModel:
         np.save(directory / "ending.npy", self._encoded([_buzz()], WINDOW_SAMPLES)[:, -_ENDING_FRAMES:])
 
     def _encoded(self, sounds: Sequence[Floats], length_samples: int) -> Floats:
-        # Whisper's features are not normalised, and a distant microphone can be 40 dB under what it was taught.
-        levelled = ((sound - sound.mean()) * (_LEVEL_RMS / (sound.std() + 1e-12)) for sound in sounds)
-        features = [self._features(np.pad(sound, (0, length_samples - len(sound))), padding=0) for sound in levelled]
+        padded = (np.pad(_conditioned(sound), (0, length_samples - len(sound))) for sound in sounds)
+        features = [self._features(sound, padding=0) for sound in padded]
         return np.array(self._model.encode(_view(np.stack(features))))
 
     def _start(self, language: str) -> list[int]:
@@ -121,6 +120,15 @@ class WhisperModel:
 
     def _token(self, name: str) -> int:
         return self._tokenizer.token_to_id(f"<|{name}|>")
+
+
+def _conditioned(sound: Floats) -> Floats:
+    """At the level that Whisper was taught, since its features are not normalised, and over a faint noise.
+
+    Separation leaves holes in the spectrum, as no recording does. The noise fills them.
+    """
+    noise = np.random.default_rng(0).standard_normal(len(sound), np.float32)
+    return _LEVEL_RMS * ((sound - sound.mean()) / (sound.std() + 1e-12) + _NOISE_SHARE * noise)
 
 
 def _view(array: Floats) -> ctranslate2.StorageView:

@@ -73,11 +73,9 @@ class WhisperRecogniser:
         # Whisper hears 30 s at most, and sometimes stops before the speech does.
         done_sample = words[-1].end_sample if words else window.first_sample + len(window.samples)
         if passage.start_sample < done_sample < passage.first_sample + len(passage.samples) - _UNHEARD_SAMPLES:
-            rest = passage.samples[done_sample - passage.first_sample :]
-            history = [*passage.history, *words]
-            words += self.final_words(
-                Passage(rest, done_sample, done_sample, passage.language, history), hurried=hurried
-            )
+            samples = passage.samples[done_sample - passage.first_sample :]
+            rest = Passage(samples, done_sample, done_sample, passage.language, [*passage.history, *words])
+            words += self.final_words(rest, hurried=hurried)
         return words
 
     def _final_words(self, model: WhisperModel, window: _Window, passage: Passage, hurried: bool) -> list[Word]:
