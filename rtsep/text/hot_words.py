@@ -17,7 +17,7 @@ _SEPARATOR = re.compile(r"(?<!\d),|,(?!\d)|[;\t，、]")
 
 def read_hot_words(path: Path, letters: Collection[str] | None = None) -> Phrases:
     """Words and phrases, or `Written Form = how it sounds`. `letters` are all that the model can spell with, if any."""
-    phrases = {}
+    phrases: dict[tuple[str, ...], str] = {}
     for number, line in enumerate(read_text(path, MAX_BYTES).split("\n"), 1):
         try:
             for entry in _entries(_COMMENT.sub("", line)):

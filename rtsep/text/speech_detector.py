@@ -34,7 +34,7 @@ class SpeechDetector:
         levelled = (samples - samples.mean()) * np.float32(_LEVEL_RMS / (samples.std() + 1e-12))
         probabilities = self._network(np.pad(levelled, (0, -len(samples) % _FRAME_SAMPLES))).ravel()
         runs = np.flatnonzero(np.diff(probabilities > _POSSIBLE, prepend=False, append=False)).reshape(-1, 2)
-        likely = {(first, end): np.count_nonzero(probabilities[first:end] > _LIKELY) for first, end in runs.tolist()}
+        likely = {(first, end): int(np.sum(probabilities[first:end] > _LIKELY)) for first, end in runs.tolist()}
         spans = [
             range(max(0, first * _FRAME_SAMPLES - _MARGIN_SAMPLES), end * _FRAME_SAMPLES + _MARGIN_SAMPLES)
             for (first, end), count in likely.items()

@@ -47,7 +47,7 @@ def copy_converted(checkpoint: Checkpoint, destination: Path) -> None:
 
 def _vocabulary(tokenizer: Tokenizer, size: int) -> list[str]:
     """Older tokenizers leave out the timestamps, which come last."""
-    tokens = [tokenizer.id_to_token(index) for index in range(min(size, tokenizer.get_vocab_size()))]
+    tokens = [str(tokenizer.id_to_token(index)) for index in range(min(size, tokenizer.get_vocab_size()))]
     return tokens + [f"<|{step * _SECONDS_PER_TIMESTAMP:.2f}|>" for step in range(size - len(tokens))]
 
 

@@ -51,7 +51,7 @@ class WhisperModel:
         self._tokenizer = Tokenizer.from_file(str(directory / "tokenizer.json"))
         self._features = FeatureExtractor(self._model.n_mels)
         self._end_token, start = self._token("endoftext"), self._token("startoftranscript")
-        codes = sorted(map(self._tokenizer.id_to_token, range(start + 1, self._token("translate"))))
+        codes = sorted(str(self._tokenizer.id_to_token(token)) for token in range(start + 1, self._token("translate")))
         self.languages = tuple(code.strip("<|>") for code in codes) if self._model.is_multilingual else ("en",)
         kept = cached(f"the ending for {directory}", [directory / "model.bin"], self._save_ending)
         self._ending = np.load(kept / "ending.npy")
@@ -119,7 +119,9 @@ class WhisperModel:
         return [self._token(name) for name in ("startoftranscript", *task)]
 
     def _token(self, name: str) -> int:
-        return self._tokenizer.token_to_id(f"<|{name}|>")
+        if (token := self._tokenizer.token_to_id(f"<|{name}|>")) is None:
+            raise InputError(f"the speech model's tokenizer has no <|{name}|>")
+        return token
 
 
 def _conditioned(sound: Floats) -> Floats:
