@@ -1,7 +1,8 @@
-"""A microphone without a sound card: a PulseAudio server of our own, which PortAudio reaches through ALSA's plugin."""
+"""A microphone without a sound card: a PulseAudio server of our own, which ALSA's plugin leads to as well."""
 
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import tempfile
@@ -11,6 +12,8 @@ from typing import Self
 
 PACKAGES = "libportaudio2 libasound2-plugins pulseaudio pulseaudio-utils"
 SINK = "air"
+# A device that only PortAudio knows, as a sound card would be.
+CARD = "card"
 _START_SECONDS = 60
 
 
@@ -28,7 +31,8 @@ class VirtualMicrophone:
             f"set-default-source {SINK}.monitor\n"
             f"load-module module-native-protocol-unix socket={self._socket} auth-anonymous=1\n"
         )
-        (self._folder / "alsa.conf").write_text('pcm.default.type "pulse"\nctl.default.type "pulse"\n')
+        plugins = ("pcm.default", "ctl.default", f"pcm.{CARD}")
+        (self._folder / "alsa.conf").write_text("".join(f'{name}.type "pulse"\n' for name in plugins))
         self.environment = {
             **os.environ,
             "PULSE_SERVER": f"unix:{self._socket}",
@@ -65,6 +69,13 @@ class VirtualMicrophone:
             process = self._processes.pop()
             process.kill()
             process.wait()
+
+    def freeze(self) -> None:
+        """The sound server stops answering until it is unplugged."""
+        self._processes[0].send_signal(signal.SIGSTOP)
+
+    def pactl(self, *arguments: str) -> str:
+        return subprocess.check_output(["pactl", *arguments], env=self.environment, text=True).strip()
 
     def play(self, sound: Path) -> subprocess.Popen[bytes]:
         """Starts playing a sound file once; wait on the result to know that it is over."""

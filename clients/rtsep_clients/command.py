@@ -2,12 +2,15 @@
 
 import argparse
 import os
+import signal
 import sys
 from collections.abc import Callable
 from typing import Any, NoReturn
 
+from rtsep_clients.signals import StopSignal
+
 BAD_INPUT = 2
-INTERRUPTED = 130
+SIGNALLED = 128  # plus the signal's number, as in a shell
 
 
 class Parser(argparse.ArgumentParser):
@@ -33,7 +36,7 @@ def run(program: str, action: Callable[[], int | None], *refusals: type[Exceptio
         cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
     except refusals as error:
         cause = str(error)
-    except KeyboardInterrupt:
-        return INTERRUPTED
+    except KeyboardInterrupt as stop:
+        return SIGNALLED + (stop.number if isinstance(stop, StopSignal) else signal.SIGINT)
     print(f"{program}: {' '.join(cause.splitlines())}", file=sys.stderr)
     return BAD_INPUT

@@ -3,17 +3,16 @@
 import argparse
 import contextlib
 import logging
-import signal
 import sys
 import time
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from types import FrameType
 
 from rtsep_clients import wire
 from rtsep_clients.command import Parser, run
 from rtsep_clients.formats import printable
+from rtsep_clients.signals import stop_signals_raised
 from rtsep_clients.subscriber import Subscriber
 from rtsep_clients.wire import Message, WireError
 
@@ -114,17 +113,9 @@ def run_client(program: str, action: Callable[[], None]) -> int:
     """The exit status of `action`. A signal is the usual way to end a client, so it is a success."""
     erase_partials = "\x1b[J" if sys.stderr.isatty() else ""
     logging.basicConfig(level=logging.INFO, format=f"{erase_partials}{program}: %(message)s")
-    signal.signal(signal.SIGINT, _interrupt)
-    signal.signal(signal.SIGTERM, _interrupt)
-    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as nohup leaves it
-        signal.signal(signal.SIGHUP, _interrupt)
 
     def until_interrupted() -> None:
-        with contextlib.suppress(KeyboardInterrupt):
+        with contextlib.suppress(KeyboardInterrupt), stop_signals_raised():
             action()
 
     return run(program, until_interrupted, ClientError, WireError)
-
-
-def _interrupt(number: int, frame: FrameType | None) -> None:
-    raise KeyboardInterrupt

@@ -8,10 +8,12 @@ from rtsep_clients import listening, wire
 from rtsep_clients.command import Parser
 from rtsep_clients.jitter import JitterBuffer
 from rtsep_clients.listening import ClientError
+from rtsep_clients.signals import exit_if_stuck
 from rtsep_clients.virtual_microphone import virtual_microphone
 
 BLOCK_SAMPLES = 240
 DEVICE_LATENCY_SECONDS = 0.045
+STUCK_SECONDS = 2.0
 
 
 @contextmanager
@@ -65,4 +67,5 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = parser.parse_args(arguments)
     if options.virtual_mic and len(options.talkers) != 1:
         parser.error("--virtual-mic needs exactly one --talker")
+    exit_if_stuck(STUCK_SECONDS)
     return listening.run_client(parser.prog, lambda: play(options))

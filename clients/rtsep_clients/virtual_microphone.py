@@ -1,20 +1,15 @@
 """A microphone that other programs can pick: a PulseAudio null sink, and a source that repeats what it is played."""
 
-import ctypes
 import re
 import subprocess
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
+from rtsep_clients import pulse
 from rtsep_clients.listening import ClientError
-from rtsep_clients.wire import RATE, SAMPLE_BYTES
+from rtsep_clients.wire import RATE
 
-BUFFER_BYTES = 40 * RATE // 1000 * SAMPLE_BYTES
-PA_STREAM_PLAYBACK, PA_SAMPLE_S16LE, PA_DEFAULT = 1, 3, 0xFFFFFFFF
-
-
-class _SampleSpec(ctypes.Structure):
-    _fields_ = (("format", ctypes.c_int), ("rate", ctypes.c_uint32), ("channels", ctypes.c_uint8))
+BUFFER_SAMPLES = 40 * RATE // 1000
 
 
 @contextmanager
@@ -70,24 +65,10 @@ def _pactl(*arguments: str) -> str:
 
 @contextmanager
 def _playback(sink: str) -> Iterator[Callable[[bytes], None]]:
-    """Through libpulse, which comes with pactl: PortAudio cannot name a sink, and a pipe to pacat adds delay."""
-    pulse = ctypes.CDLL("libpulse-simple.so.0")
-    pulse.pa_simple_new.restype = ctypes.c_void_p
-    spec = ctypes.byref(_SampleSpec(PA_SAMPLE_S16LE, RATE, 1))
-    # pa_buffer_attr: maxlength, tlength, prebuf, minreq, fragsize
-    sizes = (ctypes.c_uint32 * 5)(PA_DEFAULT, BUFFER_BYTES, PA_DEFAULT, PA_DEFAULT, PA_DEFAULT)
-    address = pulse.pa_simple_new(
-        None, b"rtsep-play", PA_STREAM_PLAYBACK, sink.encode(), b"voice", spec, None, sizes, None
-    )
-    if not address:
-        raise ClientError(f"the sound server will not play into {sink}")
-    stream = ctypes.c_void_p(address)
-
-    def write(pcm: bytes) -> None:
-        if pulse.pa_simple_write(stream, pcm, ctypes.c_size_t(len(pcm)), None) < 0:
-            raise ClientError("the sound server has gone, and the virtual microphone with it")
-
+    """The stream ends with its sink, and so never reaches the loudspeakers."""
     try:
-        yield write
-    finally:
-        pulse.pa_simple_free(stream)
+        with pulse.Connection("rtsep-play") as server:
+            server.play(sink, BUFFER_SAMPLES)
+            yield server.write
+    except pulse.PulseError as error:
+        raise ClientError(f"{error}, and the virtual microphone with it") from error

@@ -3,15 +3,13 @@
 import base64
 import json
 import math
-import os
-import stat
-import tempfile
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any, get_args, get_origin
 
 import msgpack
+
+from rtsep_clients import systems
 
 VERSION = 1
 RATE = 16000
@@ -57,14 +55,8 @@ def family(message: Message) -> str:
 
 
 def default_endpoint() -> str:
-    """A socket in a directory that only this user can enter, which is made if need be."""
-    runtime = os.environ.get("XDG_RUNTIME_DIR")
-    directory = Path(runtime, "rtsep") if runtime else Path(tempfile.gettempdir(), f"rtsep-{os.getuid()}")
-    directory.mkdir(mode=0o700, exist_ok=True)
-    found = directory.lstat()
-    if found.st_uid != os.getuid() or not stat.S_ISDIR(found.st_mode) or found.st_mode & 0o077:
-        raise PermissionError(f"{directory} must be a directory of yours that nobody else can enter")
-    return f"ipc://{directory}/socket"
+    """One that only this user can reach."""
+    return systems.private_endpoint(systems.private_directory())
 
 
 class Stamper:

@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from rtsep.app.messages import audio_fields, event_fields
@@ -70,6 +71,7 @@ class Relay:
             self._report(source.fault)
             if block and self._engine.resting and not source.waiting_seconds():
                 time.sleep(self._rest_seconds)
+        self._clear_backlog(source)
 
     def finish(self) -> None:
         """Publishes the last hops, the last words, and then that the daemon has stopped."""
@@ -85,6 +87,18 @@ class Relay:
             self._publish_transcripts()
         self._state = STOPPED
         self._report()
+
+    def _clear_backlog(self, source: Source) -> None:
+        """Sound that was heard before the request to stop is separated while there is time, and then counted."""
+        backlog = []
+        with suppress(EOFError):
+            while source.waiting_seconds() and (block := source.read()):
+                backlog.append(block)
+        for block in backlog:
+            if self._stop.leaves_time_for_sound:
+                self._separate(block)
+        if backlog:
+            self._status.lost_samples += backlog[-1].end_sample - self._next_sample
 
     def _keep_pace(self, block: Block, source: Source) -> None:
         self._pace.note(block, source.waiting_seconds())

@@ -33,7 +33,7 @@ def serve(options: Namespace, stop: Stop) -> None:
     with ExitStack() as stack:
         publisher = stack.enter_context(publishing(endpoint, (options.key, options.allow) if options.key else None))
         with stop.at_once():
-            source = stack.enter_context(closing(choose_source(options.input, options.device, options.channel)))
+            source = stack.enter_context(closing(choose_source(options.input, options.device, options.channel, stop)))
         recogniser = stack.enter_context(closing(Recogniser(text))) if text and not options.grammar else None
         voices = stack.enter_context(closing(VoiceWatch(options.voices)))
         with stop.at_once():
@@ -44,7 +44,8 @@ def serve(options: Namespace, stop: Stop) -> None:
         relay.wait_until_ready()
         if stop.requested:
             return
-        source.start()
+        with stop.at_once():
+            source.start()
         voices.start()
         log.info("publishing on %s", endpoint)
         systemd.notify("READY=1")

@@ -1,5 +1,6 @@
-"""Where the daemon's sound comes from: a microphone, a file at its true pace, or raw PCM on standard input."""
+"""Where the daemon's sound comes from: a microphone, a file at its true pace, or a pipe on standard input."""
 
+import io
 import itertools
 import logging
 import os
@@ -13,13 +14,13 @@ import numpy as np
 
 from rtsep.app.messages import FULL_SCALE
 from rtsep.arrays import Floats
-from rtsep.audio.audiofile import read_blocks
+from rtsep.audio.audiofile import read_blocks, read_stream
 from rtsep.audio.capture import FIRST_BLOCK_SAMPLES, NS_PER_SAMPLE, Block, Ring
-from rtsep.audio.devices import find_device, rescan
 from rtsep.audio.microphone import STALL_SECONDS, Microphone
 from rtsep.errors import InputError
 from rtsep.signal.framing import HOP, RATE
 from rtsep_clients.wire import SAMPLE_BYTES
+from rtsep_daemons.stopping import Stop
 
 STDIN = Path("-")
 WAIT_SECONDS = 0.1
@@ -28,6 +29,8 @@ _REOPEN_SECONDS = 0.5
 # writer's backlog, but does not flood the engine when the writer is `cat`.
 _BURST_SECONDS = 0.25
 _MAX_PIPE_SPEED = 1.5
+# WAV twice, FLAC, Ogg, tagged MP3, AIFF, CAF, AU, and Matroska or WebM.
+_FILE_BEGINNINGS = (b"RIFF", b"RF64", b"fLaC", b"OggS", b"ID3", b"FORM", b"caff", b".snd", b"\x1aE\xdf\xa3")
 
 log = logging.getLogger(__name__)
 
@@ -47,31 +50,30 @@ class Source(Protocol):
     def close(self) -> None: ...
 
 
-def choose_source(path: Path | None, device: str | None, channel: int | None) -> Source:
+def choose_source(path: Path | None, device: str | None, channel: int | None, stop: Stop) -> Source:
     if path is None:
-        return MicrophoneSource(device, channel)
+        return MicrophoneSource(device, channel, stop)
     if path != STDIN:
         chunks = read_blocks(path, channel)
         first = next(chunks)  # a bad file is refused now, not after the models have loaded
         return ThreadSource(_at_true_pace(_in_hops(itertools.chain([first], chunks))))
     if os.isatty(0):
-        raise InputError("--input - reads 16-bit mono PCM at 16 kHz from a pipe, but standard input is a terminal")
-    return ThreadSource(_as_it_comes(_in_hops(_standard_input())))
+        raise InputError("--input - reads sound from a pipe, but standard input is a terminal")
+    return ThreadSource(_as_it_comes(_in_hops(_standard_input(channel))))
 
 
 class MicrophoneSource:
-    """Opens the microphone again whenever it is lost."""
+    """Opens the same microphone again whenever it is lost."""
 
-    def __init__(self, device: str | None, channel: int | None) -> None:
-        find_device(device)
+    def __init__(self, device: str | None, channel: int | None, stop: Stop) -> None:
         self.fault = ""
+        self._stop = stop
         self._microphone = Microphone(device, channel)
         self._alive_at = 0.0
 
     def start(self) -> None:
         self._microphone.open()
-        self._alive_at = time.monotonic()
-        log.info("listening to %r at %d Hz", self._microphone.name, self._microphone.rate)
+        self._note_opened()
 
     def read(self) -> Block | None:
         if block := self._microphone.read(WAIT_SECONDS):
@@ -88,13 +90,19 @@ class MicrophoneSource:
         self._microphone.close()
 
     def _reopen(self) -> None:
-        self.fault = "the microphone is gone: waiting for it to come back"
-        self._microphone.close()
+        if not self.fault:  # said first, since a frozen sound server holds up the attempt
+            self.fault = "the microphone is gone: waiting for it to come back"
+            return
         try:
-            rescan()
-            self.start()
+            with self._stop.at_once():
+                self._microphone.reopen()
+            self._note_opened()
         except InputError:
             self._alive_at = time.monotonic()
+
+    def _note_opened(self) -> None:
+        self._alive_at = time.monotonic()
+        log.info("listening to %r at %d Hz", self._microphone.name, self._microphone.rate)
 
 
 class ThreadSource:
@@ -105,14 +113,20 @@ class ThreadSource:
         self._blocks = blocks
         self._ring: Ring[Block | Exception] = Ring(HOP / RATE)
         self._closed = False
+        self._alive_at = 0.0
 
     def start(self) -> None:
+        self._alive_at = time.monotonic()
         threading.Thread(target=self._fill, name="input", daemon=True).start()
 
     def read(self) -> Block | None:
         item = self._ring.get(WAIT_SECONDS)
         if isinstance(item, Exception):
             raise item
+        if item:
+            self.fault, self._alive_at = "", time.monotonic()
+        elif time.monotonic() - self._alive_at >= STALL_SECONDS:
+            self.fault = "the input has stalled: waiting for more sound"
         return item
 
     def waiting_seconds(self) -> float:
@@ -161,10 +175,16 @@ def _as_it_comes(hops: Iterable[tuple[int, Floats]]) -> Iterator[Block]:
         yield Block(start_sample, samples, time.time_ns() - len(samples) * NS_PER_SAMPLE)
 
 
-def _standard_input() -> Iterator[Floats]:
+def _standard_input(channel: int | None) -> Iterator[Floats]:
+    """Raw samples, unless it begins as a file does."""
     # Not sys.stdin, whose lock the interpreter wants at exit while this thread may still hold it.
-    pending = b""
-    while received := os.read(0, HOP * SAMPLE_BYTES):
+    pipe, pending = io.FileIO(0, closefd=False), b""
+    while len(pending) < max(map(len, _FILE_BEGINNINGS)) and (received := pipe.read(1)):
+        pending += received
+    if pending.startswith(_FILE_BEGINNINGS):
+        yield from read_stream(pending, pipe, "standard input", channel)
+        return
+    while received := pipe.read(HOP * SAMPLE_BYTES):
         pending += received
         pcm = np.frombuffer(pending, "<i2", len(pending) // SAMPLE_BYTES)
         pending = pending[pcm.nbytes :]

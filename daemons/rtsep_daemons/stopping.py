@@ -1,4 +1,4 @@
-"""SIGINT and SIGTERM as a request that the daemon's loop looks at."""
+"""SIGINT, SIGTERM and SIGHUP as a request that the daemon's loop looks at."""
 
 import math
 import signal
@@ -6,16 +6,23 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from rtsep_clients.signals import exit_if_stuck
+from rtsep_clients.systems import stop_signals
+
 # Leaves time, within two seconds, to close the socket and the interpreter.
 GRACE_SECONDS = 1.4
+# The first part of the grace, for sound that is waiting. The rest is for the last words.
+_BACKLOG_SECONDS = 0.5
+_STUCK_SECONDS = 4.0
 
 
 class Stop:
     def __init__(self) -> None:
         self._deadline = math.inf
         self._interrupting = False
-        for number in (signal.SIGINT, signal.SIGTERM):
+        for number in stop_signals():
             signal.signal(number, self._on_signal)
+        exit_if_stuck(_STUCK_SECONDS)
 
     @property
     def requested(self) -> bool:
@@ -25,9 +32,13 @@ class Stop:
     def overdue(self) -> bool:
         return time.monotonic() >= self._deadline
 
+    @property
+    def leaves_time_for_sound(self) -> bool:
+        return time.monotonic() < self._deadline - GRACE_SECONDS + _BACKLOG_SECONDS
+
     @contextmanager
     def at_once(self) -> Iterator[None]:
-        """For slow steps of start-up, where there is nothing to flush: a request exits from within them."""
+        """For steps that may be slow: a request exits from within them."""
         self._interrupting = True
         try:
             if self.requested:

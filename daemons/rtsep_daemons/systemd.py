@@ -2,12 +2,13 @@
 
 import os
 import socket
+import sys
 from contextlib import suppress
 
 
 def notify(state: str) -> None:
     """Does nothing unless a manager has asked, and never waits for one."""
-    if address := os.environ.get("NOTIFY_SOCKET"):
+    if sys.platform == "linux" and (address := os.environ.get("NOTIFY_SOCKET")):
         with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager, suppress(OSError):
             manager.setblocking(False)
             manager.sendto(state.encode(), "\0" + address[1:] if address.startswith("@") else address)

@@ -38,7 +38,7 @@ class VoiceWatch:
 
     def _watch(self) -> None:
         while not self._closing.wait(_PERIOD_SECONDS):
-            with suppress(OSError):  # a file went while it was looked at: the next look will tell
+            with suppress(OSError):  # the directory cannot be read just now: the next look will tell
                 self._look()
 
     def _look(self) -> None:
@@ -66,5 +66,13 @@ class VoiceWatch:
 
 
 def _stamps(folder: VoiceFolder) -> dict[str, tuple[int, ...]]:
-    found = {name: folder.path(name).stat() for name in folder}
-    return {name: (file.st_ino, file.st_size, file.st_mtime_ns) for name, file in found.items()}
+    return {name: _stamp(folder.path(name)) for name in folder}
+
+
+def _stamp(path: Path) -> tuple[int, ...]:
+    """Empty for a dangling link, or a file that has just gone."""
+    try:
+        file = path.stat()
+    except OSError:
+        return ()
+    return file.st_ino, file.st_size, file.st_mtime_ns

@@ -2,54 +2,42 @@
 
 import io
 import math
-import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from shlex import quote
-from typing import Any
 
 import numpy as np
-import soundfile
+from av.container import InputContainer
 
 from rtsep.arrays import Floats
+from rtsep.audio import decoding
 from rtsep.audio.conversion import Converter
 from rtsep.errors import InputError
+from rtsep.signal.framing import RATE
 
-SUFFIXES = (".aif", ".aiff", ".caf", ".flac", ".mp3", ".oga", ".ogg", ".opus", ".w64", ".wav")
-# Listed so that a directory of them is answered with the way to convert them.
-SUFFIXES_TO_CONVERT = (".aac", ".m4a", ".mp4", ".webm", ".wma")
+_SUFFIX = re.compile(r"\.(3gp|aac|aiff?|amr|avi|caf|flac|m4[abv]|mk[av]|mov|mp[34]|og[ag]|opus|w64|wav|webm|wma)", re.I)
 # Leaves room for float files scaled like 16-bit integers, and keeps every power finite.
 MAX_AMPLITUDE = 1e6
-_BLOCK_SECONDS = 1
-_HEADER_BYTES = 65536
-_UNKNOWN_FRAMES = 2**63 - 1
+# A `Path` has made the two slashes one.
+_URL = re.compile(r"[a-z][a-z\d+]+:[/\\]", re.I)
 
 
 def read_blocks(
     path: Path, channel: int | None = None, start_seconds: float = 0, end_seconds: float = math.inf
 ) -> Iterator[Floats]:
     """Blocks of about a second, in constant memory. `channel` counts from 1; without it they are mixed."""
-    with _opened(path) as sound:
-        converter = Converter(sound.samplerate, sound.channels, channel)
-        position = round(min(start_seconds * sound.samplerate, sound.frames))
-        end = round(min(end_seconds * sound.samplerate, _UNKNOWN_FRAMES))
-        if start_seconds and position == sound.frames:
-            raise InputError(f"it ends at {position / sound.samplerate:.1f} s, before {start_seconds:g} s")
-        if position:
-            sound.seek(position)
-        block_frames = _BLOCK_SECONDS * sound.samplerate
-        while len(frames := sound.read(min(block_frames, max(end - position, 0)), "float32", always_2d=True)):
-            usable = (np.abs(frames) <= MAX_AMPLITUDE).all(axis=1)
-            if not usable.all():
-                seconds = (position + usable.argmin()) / sound.samplerate
-                raise InputError(f"the sample at {seconds:.2f} s is NaN, infinite or far too large")
-            position += len(frames)
-            yield converter.push(frames)
-        if not position:
-            raise InputError("it holds no audio")
-        if len(rest := converter.flush()):
-            yield rest
+    start, position = round(start_seconds * RATE), 0
+    with _opened(path) as container:
+        for block in _mono(container, channel, block_seconds=1):
+            wanted = block[max(start - position, 0) : round(min(end_seconds * RATE - position, len(block)))]
+            position += len(block)
+            if len(wanted):
+                yield wanted
+            if position >= end_seconds * RATE:
+                return
+        if start and position <= start:
+            raise InputError(f"it ends at {position / RATE:.1f} s, before {start_seconds:g} s")
 
 
 def read_audio(
@@ -59,12 +47,18 @@ def read_audio(
     return np.concatenate([np.zeros(0, np.float32), *read_blocks(path, channel, start_seconds, end_seconds)])
 
 
+def read_stream(head: bytes, pipe: io.FileIO, name: str, channel: int | None) -> Iterator[Floats]:
+    """A file that is still being written, as it comes. `head` is what has been read of it already."""
+    with _blaming(name), decoding.opened(pipe, head, prompt=True) as container:
+        yield from _mono(container, channel, block_seconds=0)
+
+
 def duration_seconds(path: Path) -> float | None:
-    """The length that the header states. None if it states none, or for a pipe, which can be read only once."""
+    """The length that the file states. None if it states none, or for a pipe, which can be read only once."""
     if path.is_fifo():
         return None
-    with _opened(path) as sound:
-        return None if sound.frames == _UNKNOWN_FRAMES else float(sound.frames / sound.samplerate)
+    with _opened(path) as container:
+        return decoding.stated_seconds(container)
 
 
 def find_audio(paths: Iterable[Path]) -> list[Path]:
@@ -79,63 +73,56 @@ def find_audio(paths: Iterable[Path]) -> list[Path]:
 
 
 def _is_audio(relative: Path) -> bool:
-    hidden = any(part.startswith(".") for part in relative.parts)
-    return relative.suffix.lower() in SUFFIXES + SUFFIXES_TO_CONVERT and not hidden
+    return bool(_SUFFIX.fullmatch(relative.suffix)) and not any(part.startswith(".") for part in relative.parts)
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[soundfile.SoundFile]:
+def _opened(path: Path) -> Iterator[InputContainer]:
+    if _URL.match(str(path)) and not path.exists():
+        url = re.sub(r":[/\\]", "://", str(path), count=1)
+        raise InputError(f"{url}: URLs are not read; download it and give the file")
+    with _blaming(path), io.FileIO(path) as file:
+        if path.is_file() and not path.stat().st_size:
+            raise InputError("the file is empty")
+        with decoding.opened(file) as container:
+            yield container
+
+
+@contextmanager
+def _blaming(name: Path | str) -> Iterator[None]:
     """Whatever goes wrong inside the block becomes one line that names the file."""
     try:
-        with _UnsizedWav(path) as file, _decoder(file, path) as sound:
-            yield sound
+        yield
     except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
-    except soundfile.LibsndfileError as error:
-        raise InputError(f"{path}: damaged or cut short ({error.error_string})") from error
+        raise InputError(f"{name}: {error.strerror}") from error
     except InputError as error:
-        raise InputError(f"{path}: {error}") from error
+        raise InputError(f"{name}: {error}") from error
 
 
-def _decoder(file: "_UnsizedWav", path: Path) -> soundfile.SoundFile:
-    try:
-        # Given a descriptor, libsndfile goes by the contents and never by the file's name.
-        sound = _Sequential(os.dup(file.fileno()))
-        if sound.frames or sound.format not in ("WAV", "WAVEX"):
-            return sound
-        sound.close()
-        if not file.seekable():  # the header has been read, and what follows it is samples
-            layout = sound.samplerate, sound.channels, sound.subtype, "LITTLE", "RAW"
-            return _Sequential(os.dup(file.fileno()), "r", *layout)
-        file.hide_size()
-        return _Sequential(file)
-    except soundfile.LibsndfileError as error:
-        if path.is_file() and not path.stat().st_size:
-            raise InputError("the file is empty") from error
-        convert = f"ffmpeg -i {quote(str(path))} {quote(f'{path.stem}-converted.wav')}"
-        raise InputError(f"not readable as WAV, FLAC, Ogg or MP3; if it is audio, convert it: {convert}") from error
+def _mono(container: InputContainer, channel: int | None, block_seconds: float) -> Iterator[Floats]:
+    seconds = 0.0
+    for rate, channels, pieces in decoding.stretches(container):
+        converter = Converter(rate, channels, channel)
+        for frames in _regrouped(pieces, round(block_seconds * rate)) if block_seconds else pieces:
+            usable = np.abs(frames) <= MAX_AMPLITUDE
+            if not usable.all():
+                seconds += usable.all(axis=1).argmin() / rate
+                raise InputError(f"the sample at {seconds:.2f} s is NaN, infinite or far too large")
+            seconds += len(frames) / rate
+            yield converter.push(frames)
+        yield converter.flush()
+    if not seconds:
+        raise InputError("it holds no audio")
 
 
-class _Sequential(soundfile.SoundFile):
-    """soundfile seeks after each read of a seekable file, which restarts an MP3 decoder with a click."""
-
-    def seekable(self) -> bool:
-        return False
-
-
-class _UnsizedWav(io.FileIO):
-    """A program that writes a WAV to a pipe may leave its size 0. Shown 0xFFFFFFFF, libsndfile reads to the end."""
-
-    _size_offset = -1
-
-    def hide_size(self) -> None:
-        self.seek(0)
-        self._size_offset = self.read(_HEADER_BYTES).find(b"data\0\0\0\0") + 4
-        self.seek(0)
-
-    def readinto(self, buffer: Any) -> int | None:
-        start = self.tell()
-        count = super().readinto(buffer)
-        for offset in range(max(start, self._size_offset), min(start + (count or 0), self._size_offset + 4)):
-            memoryview(buffer).cast("B")[offset - start] = 0xFF
-        return count
+def _regrouped(pieces: Iterable[Floats], length: int) -> Iterator[Floats]:
+    held, count = [], 0
+    for piece in pieces:
+        held.append(piece)
+        count += len(piece)
+        while count >= length:
+            joined = np.concatenate(held)
+            yield joined[:length]
+            held, count = [joined[length:]], count - length
+    if count:
+        yield np.concatenate(held)

@@ -1,22 +1,21 @@
-"""Reads a microphone through PortAudio as timed blocks of mono samples at 16 kHz."""
+"""Reads a microphone as timed blocks of mono samples at 16 kHz."""
 
 import time
 from collections.abc import Iterator
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from rtsep.arrays import Floats
 from rtsep.audio.capture import FIRST_BLOCK_SAMPLES, NS_PER_SAMPLE, Block, Ring
 from rtsep.audio.conversion import Downmixer
-from rtsep.audio.devices import Device, chatter_hidden, find_device, portaudio
+from rtsep.audio.devices import find_again, find_device
+from rtsep.audio.input_streams import PortAudioStream, ServerStream
 from rtsep.audio.prompt_resampler import DELAY_SECONDS, PromptResampler
 from rtsep.errors import InputError
 from rtsep.signal.framing import HOP, RATE
 
 STALL_SECONDS = 3.0
-# At rates where a hop is no whole number of frames, blocks cannot end where windows do, so they are kept short.
-_SHORT_BLOCK_SECONDS = 0.005
 
 
 class _Capture(NamedTuple):
@@ -29,13 +28,14 @@ class _Capture(NamedTuple):
 class Microphone:
     """`device` is a number or part of a name; `channel` counts from 1, and without it the first two are mixed.
 
-    It may be opened again after it is closed: `start_sample` then jumps by the time that passed.
+    It never changes to another device, whatever becomes the default.
     """
 
     def __init__(self, device: str | None = None, channel: int | None = None) -> None:
-        self._wanted = device
+        self._device = find_device(device)
+        self.name = self._device.name
         self._channel = channel
-        self._stream: Any = None
+        self._stream: ServerStream | PortAudioStream | None = None
         self._next_sample = 0
         self._next_monotonic_ns = 0
 
@@ -46,30 +46,26 @@ class Microphone:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    @chatter_hidden()
     def open(self) -> None:
-        sounddevice = portaudio()
-        device = find_device(self._wanted)
-        self.name = device.name
+        device = self._device
         self._channels = min(device.channels, max(2, self._channel or 0))
         self._downmixer = Downmixer(self._channels, self._channel)
-        self.rate = _best_rate(device, self._channels)
+        stream = self._stream = (
+            ServerStream(device.source, self._channels) if device.source else PortAudioStream(device, self._channels)
+        )
+        self.rate = stream.rate
         self._resampler = None if self.rate == RATE else PromptResampler(self.rate)
-        hop_frames, remainder = divmod(HOP * self.rate, RATE)
-        block_frames = round(_SHORT_BLOCK_SECONDS * self.rate) if remainder else hop_frames
-        self._block_seconds = block_frames / self.rate
+        self._block_seconds = stream.block_frames / self.rate
         self._ring: Ring[_Capture] = Ring(self._block_seconds)
         self._captured = self._taken = 0
-        try:
-            self._stream = sounddevice.RawInputStream(
-                self.rate, block_frames, device.index, self._channels, "float32", "low", callback=self._on_audio
-            )
-            self._stream.start()
-        except sounddevice.PortAudioError as error:
-            self.close()
-            raise InputError(f"cannot open the microphone {device.name!r}: {error.args[0]}") from error
+        stream.start(self._on_audio)
 
-    @chatter_hidden()
+    def reopen(self) -> None:
+        """After it was lost. `start_sample` then jumps by the time that passed."""
+        self.close()
+        self._device = find_again(self._device)
+        self.open()
+
     def close(self) -> None:
         stream, self._stream = self._stream, None
         if stream:
@@ -77,7 +73,7 @@ class Microphone:
 
     @property
     def running(self) -> bool:
-        """False once closed, or once PortAudio has given the device up."""
+        """False once closed, or once the device has gone."""
         return bool(self._stream and self._stream.active)
 
     def waiting_seconds(self) -> float:
@@ -111,11 +107,10 @@ class Microphone:
             yield block.samples
         raise InputError(f"the microphone {self.name!r} stopped delivering sound")
 
-    def _on_audio(self, frames: Any, _count: int, times: Any, status: Any) -> None:
-        # Some hosts give no capture time, and sound servers give the last sample's; the first is at least a block old.
-        reported_age = times.currentTime - times.inputBufferAdcTime if times.inputBufferAdcTime else 0
-        monotonic_ns = time.monotonic_ns() - int(max(self._block_seconds, reported_age) * 1e9)
-        self._ring.put(_Capture(self._captured, bytes(frames), monotonic_ns, status.input_overflow))
+    def _on_audio(self, frames: bytes, age_seconds: float, overflowed: bool) -> None:
+        # Some hosts give no capture time, or the last sample's; the first is at least a block old.
+        monotonic_ns = time.monotonic_ns() - int(max(self._block_seconds, age_seconds) * 1e9)
+        self._ring.put(_Capture(self._captured, frames, monotonic_ns, overflowed))
         self._captured += 1
 
     def _lost_seconds(self, capture: _Capture) -> float:
@@ -123,14 +118,3 @@ class Microphone:
         if capture.overflowed or not self._taken:
             return max(capture.monotonic_ns - self._next_monotonic_ns, 0) / 1e9
         return (capture.number - self._taken) * self._block_seconds
-
-
-def _best_rate(device: Device, channels: int) -> int:
-    sounddevice = portaudio()
-    for rate in (RATE, 3 * RATE):
-        try:
-            sounddevice.check_input_settings(device.index, channels, "float32", samplerate=rate)
-        except sounddevice.PortAudioError:
-            continue
-        return rate
-    return device.rate

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from rtsep import cli
 from rtsep.errors import InputError
 from rtsep_clients.command import Parser, run
+from rtsep_clients.signals import stop_signals_raised
 
 
 def build_parser() -> Parser:
@@ -24,4 +25,5 @@ def build_parser() -> Parser:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     options = build_parser().parse_args(arguments)
-    return run(f"rtsep {options.command}", lambda: options.run(options), InputError)
+    with stop_signals_raised():
+        return run(f"rtsep {options.command}", lambda: options.run(options), InputError)

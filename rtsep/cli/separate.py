@@ -16,7 +16,7 @@ _MAX_JOBS = 256
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("mixtures", type=Path, nargs="+", metavar="MIX", help="a WAV, FLAC, Ogg or MP3 file, or a directory of them")
+    add("mixtures", type=Path, nargs="+", metavar="MIX", help="an audio or video file, or a directory of them")
     add("--out", type=Path, required=True, metavar="DIR", help="where to write")
     add("--channel", type=int, metavar="N", help="use only this channel, counting from 1 (default: mix them)")
     add("--jobs", type=int, metavar="N", help="recordings to work on at once (default: one for each core)")

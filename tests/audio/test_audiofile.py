@@ -1,6 +1,11 @@
 import os
+import signal
+import socket
+import subprocess
 import threading
+import time
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,11 +14,12 @@ import soundfile
 from rtsep.audio.audiofile import duration_seconds, find_audio, read_audio, read_blocks
 from rtsep.errors import InputError
 from rtsep.signal.framing import RATE
+from rtsep_clients.signals import stop_signals_raised
 
 
 def chord(rate=RATE, seconds=3):
-    time = np.arange(seconds * rate) / rate
-    return sum(0.2 * np.sin(2 * np.pi * hz * time) for hz in (220, 1310, 2750)) * np.hanning(len(time))
+    times = np.arange(seconds * rate) / rate
+    return sum(0.2 * np.sin(2 * np.pi * hz * times) for hz in (220, 1310, 2750)) * np.hanning(len(times))
 
 
 def error_db(samples, reference):
@@ -23,6 +29,12 @@ def error_db(samples, reference):
 def saved(path, samples, rate=RATE, subtype="FLOAT"):
     soundfile.write(path, samples, rate, subtype)
     return path
+
+
+def encoded(tmp_path, samples, flags, output="-"):
+    """What ffmpeg writes to a pipe, where it cannot go back to state a length."""
+    command = ["ffmpeg", "-v", "error", "-i", saved(tmp_path / "plain.wav", samples), *flags.split(), output]
+    return subprocess.check_output(command, stdin=subprocess.DEVNULL)
 
 
 def with_sizes(path, size):
@@ -48,7 +60,82 @@ def with_sizes(path, size):
 def test_every_format_and_rate_gives_the_same_aligned_sound(tmp_path, name, subtype, rate, limit_db):
     path = saved(tmp_path / name, np.stack([chord(rate)] * 2, axis=1), rate, subtype)
     assert error_db(read_audio(path), chord()) < limit_db
-    assert duration_seconds(path) == pytest.approx(3)
+    assert duration_seconds(path) == pytest.approx(3, abs=0.06)  # a codec's padding counts
+
+
+@pytest.mark.parametrize(
+    ("name", "flags"),
+    [("a.m4a", "-ar 44100"), ("a.mp4", "-f lavfi -i color=s=16x16:r=2:d=3 -c:v mpeg4"), ("a.webm", "-ar 48000")],
+)
+def test_what_phones_and_meeting_programs_write_is_read_aligned(tmp_path, name, flags):
+    encoded(tmp_path, chord(), flags, tmp_path / name)
+    samples = read_audio(tmp_path / name)
+    assert len(samples) == pytest.approx(3 * RATE, abs=1024)
+    assert error_db(samples[: 2 * RATE], chord()[: 2 * RATE]) < -15
+    assert tmp_path / name in find_audio([tmp_path])
+
+
+def test_a_variable_rate_mp3_that_states_no_length_is_read_to_the_end(tmp_path):
+    loud_then_quiet = np.r_[np.random.default_rng(0).normal(0, 0.2, RATE), np.zeros(6 * RATE), chord()]
+    (tmp_path / "a.mp3").write_bytes(encoded(tmp_path, loud_then_quiet, "-q:a 4 -f mp3"))
+    assert len(read_audio(tmp_path / "a.mp3")) / RATE == pytest.approx(10, abs=0.15)
+    assert duration_seconds(tmp_path / "a.mp3") == pytest.approx(10, abs=0.15)
+
+
+def joined(tmp_path, suffix, second):
+    parts = [tmp_path / f"{number}.{suffix}" for number in range(2)]
+    encoded(tmp_path, chord(), "", parts[0])
+    encoded(tmp_path, chord() / 2, second, parts[1])
+    (tmp_path / "both").write_bytes(b"".join(map(Path.read_bytes, parts)))
+    return tmp_path / "both"
+
+
+@pytest.mark.parametrize(
+    ("suffix", "second"), [("mp3", ""), ("ogg", ""), ("opus", ""), ("aac", ""), ("mp3", "-ar 48000 -ac 2")]
+)
+def test_files_joined_with_cat_give_both(tmp_path, suffix, second):
+    samples = read_audio(joined(tmp_path, suffix, second))
+    assert len(samples) / RATE == pytest.approx(6, abs=0.25)
+    assert samples[-3 * RATE :].std() == pytest.approx(read_audio(tmp_path / f"1.{suffix}").std(), rel=0.1)
+
+
+def test_an_ogg_that_changes_its_rate_is_refused_and_not_cut_short(tmp_path):
+    with pytest.raises(InputError, match="joined from unlike recordings"):
+        read_audio(joined(tmp_path, "ogg", "-ar 48000 -ac 2"))
+
+
+def test_neither_a_url_nor_what_a_playlist_names_is_opened(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    saved(tmp_path / "other.wav", chord())
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        url = f"http://127.0.0.1:{server.getsockname()[1]}/a.mp3"
+        with pytest.raises(InputError, match=f"^{url}: URLs are not read"):
+            read_audio(Path(url))
+        for name, playlist in {
+            "a.m3u8": f"#EXTM3U\n#EXT-X-TARGETDURATION:3\n#EXTINF:3,\n{url}\n#EXT-X-ENDLIST\n",
+            "a.wav": "ffconcat version 1.0\nfile other.wav\n",
+        }.items():
+            Path(name).write_text(playlist)
+            with pytest.raises(InputError, match="not readable as audio"):
+                read_audio(Path(name))
+        server.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            server.accept()
+
+
+def test_ctrl_c_on_a_stalled_pipe_is_not_taken_for_its_end(tmp_path):
+    def write_half_and_interrupt():
+        with (tmp_path / "pipe").open("wb") as pipe:
+            pipe.write(sound[: len(sound) // 2])
+            pipe.flush()
+            time.sleep(0.3)
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+
+    sound = saved(tmp_path / "a.wav", chord(seconds=20)).read_bytes()
+    os.mkfifo(tmp_path / "pipe")
+    threading.Thread(target=write_half_and_interrupt, daemon=True).start()
+    with pytest.raises(KeyboardInterrupt), stop_signals_raised():
+        read_audio(tmp_path / "pipe")
 
 
 def test_an_mp3_has_no_clicks_between_blocks(tmp_path):
@@ -104,8 +191,8 @@ def test_the_contents_decide_the_format_and_not_the_name(tmp_path):
         ("a.wav", lambda path: path.mkdir(), "Is a directory"),
         ("a.wav", lambda path: path.touch(), "the file is empty"),
         ("a.wav", lambda path: saved(path, np.zeros(0)), "holds no audio"),
-        ("a.au", lambda path: path.write_text("not audio\n" * 99), "not readable as WAV"),
-        ("my memo.m4a", lambda path: path.write_bytes(b"\0\0\0\x18ftypM4A " + bytes(99)), "ffmpeg -i '.*my memo.m4a' "),
+        ("a.au", lambda path: path.write_text("not audio\n" * 99), "not readable as audio"),
+        ("my memo.m4a", lambda path: path.write_bytes(b"\0\0\0\x18ftypM4A " + bytes(99)), "not readable"),
         ("a.flac", lambda path: os.truncate(saved(path, chord(), subtype="PCM_16"), 9000), "damaged or cut short"),
         ("a.wav", lambda path: saved(path, np.r_[np.zeros(3 * RATE // 2), np.nan]), "at 1.50 s is NaN"),
         ("a.wav", lambda path: saved(path, np.full(9, 1e30)), "far too large"),

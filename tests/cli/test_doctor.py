@@ -22,7 +22,9 @@ def verdicts(done):
 
 def test_devices_marks_the_default_and_says_when_there_is_none():
     with VirtualMicrophone() as air:
-        assert "default (ALSA" in (listed := rtsep(air, "devices").stdout) and "[default]" in listed
+        listed = rtsep(air, "devices").stdout
+        (default,) = [line for line in listed.splitlines() if "[default]" in line]
+        assert "air.monitor (sound server" in default and "default (ALSA" in listed
         air.unplug()
         done = rtsep(air, "devices")
     assert done.returncode == 2 and done.stderr.count("\n") == 1 and "no microphone" in done.stderr

@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+import time
 
 import numpy as np
 import pytest
@@ -84,6 +85,25 @@ def test_losing_the_sound_server_is_told_in_one_line(client, server):
     server.unplug()
     assert player.wait(PATIENCE_SECONDS) == 2
     assert player.stderr.readlines()[-1].startswith("rtsep-play: the sound server has gone")
+
+
+def test_a_voice_whose_sink_goes_is_not_moved_to_the_loudspeakers(client, server):
+    player = offer_ann(client, server)
+    (feed,) = [line for line in listed(server, "short", "modules").splitlines() if "sink_name=rtsep_ann" in line]
+    server.pactl("unload-module", feed.split()[0])
+    assert player.wait(PATIENCE_SECONDS) == 2
+    assert "removed the device" in player.stderr.readlines()[-1]
+    assert not listed(server, "short", "sink-inputs") and "rtsep_ann" not in listed(server, "short", "sources")
+
+
+@pytest.mark.parametrize("arguments", [[], ["--talker", "ann", "--virtual-mic"]])
+def test_it_stops_while_the_sound_server_is_frozen(client, server, arguments):
+    player = client("rtsep-play", *arguments, env=server.environment)
+    wait_until(lambda: listed(server, "short", "sink-inputs"))
+    server.freeze()
+    time.sleep(0.5)  # until it is waiting for the server
+    player.send_signal(signal.SIGHUP)
+    assert player.wait(10) == 0
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,7 @@ from rtsep_clients.wire import Message
 
 PATIENCE_SECONDS = 240
 COMMAND = [sys.executable, "-m", "rtsep_daemons.main", "--config", os.devnull]
+PATIENT_PROGRAM = ["-P", str(Path(__file__).with_name("patient.py"))]
 
 
 class Daemon:
@@ -26,12 +27,14 @@ class Daemon:
         endpoint: str,
         environment: Mapping[str, str] | None = None,
         stdin: int = subprocess.DEVNULL,
+        patient: bool = False,
     ) -> None:
         self.endpoint = endpoint
         self.messages: list[Message] = []
         self.subscriber = Subscriber(endpoint=endpoint, once=True)
         self._errors = tempfile.TemporaryFile("w+")  # noqa: SIM115
-        command = [*COMMAND, "--bind", endpoint, *map(str, arguments)]
+        program = [sys.executable, *PATIENT_PROGRAM, "--config", os.devnull] if patient else COMMAND
+        command = [*program, "--bind", endpoint, *map(str, arguments)]
         self.process = subprocess.Popen(command, env=environment, stdin=stdin, stderr=self._errors, process_group=0)
 
     def until(self, topic: str, condition: Callable[[Message], object] = bool) -> Message:

@@ -1,3 +1,4 @@
+import io
 import os
 import shutil
 import signal
@@ -15,6 +16,7 @@ from rtsep.signal.framing import RATE
 from rtsep_clients import Subscriber
 from tests.daemon.running import COMMAND, PATIENCE_SECONDS
 from tests.synthetic import speech
+from tests.virtual_microphone import CARD
 
 
 @pytest.fixture
@@ -24,7 +26,6 @@ def pair(voices_dir):
 
 @pytest.fixture(scope="module")
 def mixture():
-    """Shorter than the ring, so that no load on the machine can make the daemon drop any of it."""
     return np.rint(32768 * (speech("low", 0.9, seed=1) + speech("high", 0.9, seed=1))).astype("<i2")
 
 
@@ -34,14 +35,13 @@ def assert_is_what_the_engine_gives(daemon, voices, mixture):
     for talker in ("low", "high"):
         expected = np.concatenate([hop.samples for hop in hops if hop.talker == talker])
         assert expected.any()
-        hurried = daemon.on("status/")[-1]["dropped"]["hurried_samples"]  # only if this machine is overloaded
-        assert si_sdr(daemon.stream(talker), expected) > (5 if hurried else 50)
+        assert si_sdr(daemon.stream(talker), expected) > 50
 
 
 def test_a_file_is_played_at_its_true_pace_and_flushed(start, pair, voices, mixture, tmp_path):
     soundfile.write(tmp_path / "mix.wav", mixture, RATE)
     began_ns = time.time_ns()
-    daemon = start(*pair, "--input", tmp_path / "mix.wav")
+    daemon = start(*pair, "--input", tmp_path / "mix.wav", patient=True)
     hop = daemon.until("audio/low/", lambda hop: hop["start"] == 9600)
     assert began_ns < hop["captured_ns"] <= time.time_ns() - 100e6
     last = daemon.finish()
@@ -53,15 +53,33 @@ def test_a_file_is_played_at_its_true_pace_and_flushed(start, pair, voices, mixt
     assert daemon.subscriber.lost == 0
 
 
-def test_raw_pcm_may_come_on_standard_input_in_odd_pieces(start, pair, voices, mixture):
-    daemon = start(*pair, "--input", "-", stdin=subprocess.PIPE)
+def as_wav(pcm):
+    """In three channels, so that it cannot pass for raw samples."""
+    with io.BytesIO() as file:
+        soundfile.write(file, np.stack([pcm] * 3, axis=1), RATE, format="WAV")
+        return file.getvalue()
+
+
+@pytest.mark.parametrize("encode", [np.ndarray.tobytes, as_wav], ids=["raw", "wav"])
+def test_sound_may_come_on_standard_input_in_odd_pieces(start, pair, voices, mixture, encode):
+    daemon, sound = start(*pair, "--input", "-", stdin=subprocess.PIPE, patient=True), encode(mixture)
     daemon.until_state("starting")
     with daemon.process.stdin as pipe:
-        for offset in range(0, mixture.nbytes, 999):
-            pipe.write(mixture.tobytes()[offset : offset + 999])
+        for offset in range(0, len(sound), 999):
+            pipe.write(sound[offset : offset + 999])
             pipe.flush()
+        daemon.until("audio/low/", lambda hop: hop["start"] > RATE // 2)  # without waiting for the pipe to end
     daemon.finish()
     assert_is_what_the_engine_gives(daemon, voices, mixture)
+
+
+def test_a_pipe_that_stalls_is_reported_until_it_flows_again_and_a_hang_up_stops_the_daemon(start, pair, mixture):
+    daemon = start(*pair, "--input", "-", stdin=subprocess.PIPE)
+    assert "stalled" in daemon.until_state("no-microphone")["hint"]
+    daemon.process.stdin.write(mixture.tobytes())
+    daemon.process.stdin.flush()
+    assert "stalled" not in daemon.until_state("running")["hint"]
+    daemon.finish(signal.SIGHUP)
 
 
 def test_a_service_manager_hears_of_readiness_and_can_stop_an_idle_daemon(start, pair, sockets):
@@ -72,7 +90,7 @@ def test_a_service_manager_hears_of_readiness_and_can_stop_an_idle_daemon(start,
         daemon = start(*pair, "--input", "-", stdin=subprocess.PIPE, environment=environment)
         assert manager.recv(100) == b"READY=1"
         with Subscriber("status/", endpoint=daemon.endpoint) as latecomer:
-            assert latecomer.receive(PATIENCE_SECONDS)["state"] == "running"
+            assert latecomer.receive(PATIENCE_SECONDS)["talkers"] == ["low", "high"]
         daemon.finish(signal.SIGTERM)
         assert manager.recv(100) == b"STOPPING=1"
 
@@ -129,12 +147,34 @@ def test_a_muted_microphone_is_pointed_out_and_a_lost_one_is_opened_again(start,
     daemon.finish(signal.SIGTERM)
 
 
+def test_an_unplugged_microphone_is_awaited_while_another_source_is_the_default(start, pair, air):
+    module = air.pactl("load-module", "module-null-source", "source_name=usb")
+    air.pactl("set-default-source", "usb")
+    daemon = start(*pair, environment=air.environment)
+    daemon.until("audio/low/")
+    air.pactl("unload-module", module)
+    daemon.until_state("no-microphone")
+    for _ in range(2):
+        assert daemon.until("")["state"] == "no-microphone"
+    assert not air.pactl("list", "short", "source-outputs")
+
+
+@pytest.mark.parametrize("device", ["default", CARD])
+def test_it_stops_while_the_sound_server_is_frozen(start, pair, air, device):
+    daemon = start(*pair, "--device", device, environment=air.environment)
+    daemon.until("audio/low/")
+    air.freeze()
+    daemon.until_state("no-microphone")
+    daemon.process.terminate()
+    assert daemon.process.wait(15) == 0
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
         ("--talkers low,nobody", "no voice named 'nobody'"),
         ("--input missing.wav", "missing.wav: No such file"),
-        (f"--input {__file__}", "not readable as WAV"),
+        (f"--input {__file__}", "not readable as audio"),
         ("--device nonesuch", "no input devices match 'nonesuch'"),
         ("--device 0 --input mix.wav", "not both"),
     ],

@@ -1,8 +1,9 @@
 """The files that `separate` and `demo` leave: all of them or none, and never in place of the user's own."""
 
 import contextlib
+import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +12,12 @@ import soundfile
 from rtsep.errors import InputError
 from rtsep.events import Audio
 from rtsep.signal.framing import RATE
+from rtsep_clients.systems import native_path
 
 # A WAV file holds 4 GB, which is 18.6 hours of floats.
 MAX_HOURS = 18
 _SOFTWARE_TAG = "rtsep"
+_DRAFT_PREFIX = ".rtsep-"
 
 
 @contextlib.contextmanager
@@ -22,18 +25,39 @@ def drafted(directory: Path) -> Iterator[Path]:
     """A hidden folder whose files move into `directory` if the block succeeds. Otherwise nothing is left."""
     if directory.exists() and not directory.is_dir():
         raise InputError(f"{directory}: not a directory")
-    created = [folder for folder in (directory, *directory.parents) if not folder.exists()]
-    directory.mkdir(parents=True, exist_ok=True)
-    try:
-        with tempfile.TemporaryDirectory(prefix=".rtsep-", dir=directory) as draft:
+    with _new_folders_removed_if_empty([directory]):
+        directory.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=_DRAFT_PREFIX, dir=directory) as draft:
             yield Path(draft)
             for file in Path(draft).iterdir():
                 file.replace(directory / file.name)
-    except BaseException:
-        for folder in created:
+
+
+@contextlib.contextmanager
+def abandoned_drafts_removed(directories: Collection[Path]) -> Iterator[None]:
+    """Tidies up after processes that are killed, within the block, while they have `drafted` these directories."""
+
+    def drafts() -> set[Path]:
+        return {draft for directory in directories for draft in directory.glob(f"{_DRAFT_PREFIX}*")}
+
+    earlier = drafts()
+    with _new_folders_removed_if_empty(directories):
+        try:
+            yield
+        finally:
+            for draft in drafts() - earlier:
+                shutil.rmtree(draft, ignore_errors=True)
+
+
+@contextlib.contextmanager
+def _new_folders_removed_if_empty(directories: Collection[Path]) -> Iterator[None]:
+    new = {folder for directory in directories for folder in (directory, *directory.parents) if not folder.exists()}
+    try:
+        yield
+    finally:
+        for folder in sorted(new, reverse=True):
             with contextlib.suppress(OSError):
                 folder.rmdir()
-        raise
 
 
 class Streams:
@@ -49,7 +73,7 @@ class Streams:
         if talker not in self._files:
             self._check_replaceable(self._draft.parent / f"{talker}.wav")
             with _reporting_failure(self._draft.parent):
-                file = soundfile.SoundFile(bytes(self._draft / f"{talker}.wav"), "w", RATE, 1, "FLOAT")
+                file = soundfile.SoundFile(native_path(self._draft / f"{talker}.wav"), "w", RATE, 1, "FLOAT")
             file.software = _SOFTWARE_TAG
             self._files[talker] = file
         return self._files[talker]
@@ -78,7 +102,7 @@ class Streams:
             return
         if self._source and path.samefile(self._source):
             raise InputError(f"{path} is the input and would be replaced; choose another --out")
-        with contextlib.suppress(soundfile.LibsndfileError), soundfile.SoundFile(bytes(path)) as earlier:
+        with contextlib.suppress(soundfile.LibsndfileError), soundfile.SoundFile(native_path(path)) as earlier:
             if earlier.software.startswith(_SOFTWARE_TAG):
                 return
         raise InputError(f"{path} is not from an earlier run and would be replaced; move it or choose another --out")

@@ -1,10 +1,7 @@
 """Runs `rtsep separate` over one recording, or over many with a process for each core."""
 
-import multiprocessing
-import os
 from argparse import Namespace
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from pathlib import Path
 
@@ -12,10 +9,13 @@ from threadpoolctl import threadpool_limits
 
 from rtsep.app.building import build_engine
 from rtsep.app.options import text_settings
+from rtsep.app.recordings.output import abandoned_drafts_removed
 from rtsep.app.recordings.separation_job import Job
+from rtsep.app.recordings.workers import Workers
 from rtsep.audio.audiofile import find_audio
 from rtsep.errors import InputError
 from rtsep.kernels.cores import usable_cores
+from rtsep_clients.systems import memory_bytes
 
 _TRANSCRIBING_PROCESS_BYTES = 10**9
 
@@ -43,16 +43,13 @@ def separate_many(options: Namespace) -> Iterator[Path]:
 
         prepare(text)
     failures = []
-    pool = ProcessPoolExecutor(options.jobs or _affordable_jobs(), multiprocessing.get_context("spawn"))
-    try:
+    with abandoned_drafts_removed(folders), Workers(options.jobs or _affordable_jobs()) as pool:
         runs = [pool.submit(separate_one, options, mixture, out, progress=False) for out, mixture in folders.items()]
         for mixture, run in zip(folders.values(), runs, strict=True):
             try:
                 yield from run.result()
             except (InputError, OSError, BrokenProcessPool) as error:
                 failures.append(str(error) if str(mixture) in str(error) else f"{mixture}: {error}")
-    finally:
-        pool.shutdown(cancel_futures=True)
     if failures:
         raise InputError(f"{len(failures)} of {len(folders)} recordings failed: {'; '.join(failures)}")
 
@@ -66,5 +63,4 @@ def _folders(mixtures: list[Path], out: Path) -> dict[Path, Path]:
 
 
 def _affordable_jobs() -> int:
-    memory_bytes = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    return max(1, min(usable_cores(), memory_bytes // (2 * _TRANSCRIBING_PROCESS_BYTES)))
+    return max(1, min(usable_cores(), memory_bytes() // (2 * _TRANSCRIBING_PROCESS_BYTES)))

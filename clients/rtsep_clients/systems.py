@@ -1,0 +1,78 @@
+"""What differs between Linux, macOS and Windows."""
+
+import ctypes
+import os
+import select
+import signal
+import stat
+import sys
+import tempfile
+import zlib
+from pathlib import Path
+
+# ZeroMQ's ipc:// cannot be relied on under Windows.
+HAS_IPC = sys.platform != "win32"
+# Below the ports that any of the systems hands out by itself.
+_PRIVATE_PORTS = range(20000, 32000)
+
+
+def private_directory() -> Path:
+    """A directory that only this user can enter, which is made if need be."""
+    if sys.platform == "win32":
+        directory = Path(os.environ.get("LOCALAPPDATA") or Path.home(), "rtsep", "run")
+        directory.mkdir(parents=True, exist_ok=True)  # it inherits the access list of the user's profile
+    else:
+        runtime = os.environ.get("XDG_RUNTIME_DIR")
+        directory = Path(runtime, "rtsep") if runtime else Path(tempfile.gettempdir(), f"rtsep-{os.getuid()}")
+        directory.mkdir(mode=0o700, exist_ok=True)
+        found = directory.lstat()
+        if found.st_uid != os.getuid() or not stat.S_ISDIR(found.st_mode) or found.st_mode & 0o077:
+            raise PermissionError(f"{directory} must be a directory of yours that nobody else can enter")
+    return directory
+
+
+def private_endpoint(directory: Path) -> str:
+    """An endpoint for those who can enter `directory`. Without ipc, the keys in that directory must guard it."""
+    if HAS_IPC:
+        return f"ipc://{directory}/socket"
+    return f"tcp://127.0.0.1:{_PRIVATE_PORTS[zlib.crc32(bytes(directory)) % len(_PRIVATE_PORTS)]}"
+
+
+def stop_signals() -> list[signal.Signals]:
+    """Ctrl-C, a request to end, and the closing of the terminal unless `nohup` has said to ignore that."""
+    if sys.platform == "win32":
+        return [signal.SIGINT, signal.SIGTERM, signal.SIGBREAK]
+    else:
+        hang_up = [] if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN else [signal.SIGHUP]
+        return [signal.SIGINT, signal.SIGTERM, *hang_up]
+
+
+def hold_back_stop_signals(held: bool) -> None:
+    """While held they wait. A process that is started meanwhile never gets them. Windows cannot do this."""
+    if sys.platform != "win32":
+        signal.pthread_sigmask(signal.SIG_BLOCK if held else signal.SIG_UNBLOCK, stop_signals())
+
+
+def memory_bytes() -> int:
+    """All the machine's memory, or 0 if it will not say."""
+    if sys.platform == "win32":
+        kilobytes = ctypes.c_ulonglong()
+        ctypes.windll.kernel32.GetPhysicallyInstalledSystemMemory(ctypes.byref(kilobytes))
+        return 1024 * kilobytes.value
+    else:
+        return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+
+
+def typing_waits() -> bool:
+    """Whether something has been typed at the terminal and not yet read."""
+    if sys.platform == "win32":
+        import msvcrt
+
+        return bool(msvcrt.kbhit())
+    else:
+        return bool(select.select([sys.stdin], [], [], 0)[0])
+
+
+def native_path(path: Path) -> str | bytes:
+    """The form in which a C library can open a file of any name."""
+    return str(path) if sys.platform == "win32" else bytes(path)

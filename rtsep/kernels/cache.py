@@ -1,0 +1,69 @@
+"""Where numba keeps rtsep's compiled kernels, and when they are out of date.
+
+numba by itself looks only at a kernel's own file, and fails when it finds nowhere to write.
+"""
+
+import hashlib
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from numbers import Number
+from pathlib import Path
+from types import FunctionType
+from typing import Self
+
+from numba.core import caching, config
+from platformdirs import user_cache_path
+
+from rtsep_clients.systems import private_directory
+
+_HERE = Path(__file__).parent
+
+
+def _writable_directory() -> Path | None:
+    places: list[Callable[[], Path]] = [
+        lambda: Path(config.CACHE_DIR or _HERE / "__pycache__"),  # NUMBA_CACHE_DIR
+        lambda: user_cache_path("rtsep") / "kernels",
+        lambda: private_directory() / "kernels",
+    ]
+    for place in places:
+        with suppress(OSError):
+            place().mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=place()).close()
+            return place()
+    return None
+
+
+DIRECTORY = _writable_directory()
+
+
+class _Locator(caching._CacheLocator):
+    """A kernel is made from its own file, the vector functions, the compiler's options and its module's constants."""
+
+    def __init__(self, kernel: FunctionType, file: str, directory: Path) -> None:
+        self._py_file = file  # numba reads it by this name
+        self._kernel = kernel
+        self._path = directory / self.get_suitable_cache_subpath(file)
+
+    @classmethod
+    def from_function(cls, py_func: FunctionType, py_file: str) -> Self | None:
+        return cls(py_func, py_file, DIRECTORY) if DIRECTORY and py_func.__module__.startswith("rtsep.") else None
+
+    def get_cache_path(self) -> str:
+        return str(self._path)
+
+    def get_disambiguator(self) -> str:
+        return str(self._kernel.__code__.co_firstlineno)
+
+    def get_source_stamp(self) -> bytes:
+        sources = [path.read_bytes() for path in (Path(self._py_file), _HERE / "simd.py", _HERE / "__init__.py")]
+        constants = [value for value in self._kernel.__globals__.values() if _is_constant(value)]
+        return hashlib.sha256(repr([sources, constants]).encode()).digest()
+
+
+def _is_constant(value: object) -> bool:
+    """Arrays are left out: a kernel takes those from other files as arguments."""
+    return all(map(_is_constant, value)) if type(value) is tuple else isinstance(value, Number)
+
+
+caching.CacheImpl._locator_classes.insert(0, _Locator)

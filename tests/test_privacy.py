@@ -1,0 +1,59 @@
+"""Once the models are fetched, no process of any command reaches for the network."""
+
+import re
+import sys
+
+import pytest
+
+from rtsep.app.demo.synthesis import _synthesise
+from rtsep.files.hub import download
+from rtsep.text.loading import prepare
+from rtsep.text.settings import TextSettings
+from tests.cli.calling import wav
+from tests.clients.harness import installed
+from tests.synthetic import speech
+from tests.tracing import traced
+
+_SENDING = "connect,sendto,sendmsg,sendmmsg"
+
+
+def reaches(*command, **options):
+    """The command's calls that are addressed to a network, look-ups of names among them."""
+    done, calls = traced(_SENDING, *command, **options)
+    assert done.returncode == 0, done.stderr
+    return [call for call in calls if re.search(r"sa_family=AF_INET|systemd/resolve", call)]
+
+
+def test_the_trace_sees_a_connection_made_by_a_child():
+    child = "import socket; socket.socket().connect_ex(('127.0.0.1', 9))"
+    assert reaches(sys.executable, "-c", f"import subprocess, sys; subprocess.run([sys.executable, '-c', {child!r}])")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "rtsep enroll ann takes/1.wav --voices new",
+        "rtsep separate takes --out out --voices {voices} --talkers low,others --jobs 1",
+        "rtsepd --input takes/1.wav --bind ipc://socket --config /dev/null --voices {voices} --talkers low,others",
+    ],
+    ids=["enroll", "separate", "rtsepd"],
+)
+def test_a_command_stays_off_the_network(command, voices_dir, tmp_path):
+    prepare(TextSettings())
+    (tmp_path / "takes").mkdir()
+    seconds = 30 if "enroll" in command else 2
+    wav(tmp_path / "takes/1.wav", speech("low", seconds, seed=0))
+    program, *arguments = command.format(voices=voices_dir).split()
+    assert reaches(installed(program), *arguments, cwd=tmp_path) == []
+
+
+def test_the_demos_voices_speak_new_words_off_the_network():
+    list(_synthesise("linda", []))
+    script = "from rtsep.app.demo.synthesis import _synthesise; assert len(*_synthesise('linda', ['Hello.']))"
+    assert reaches(sys.executable, "-c", script) == []
+
+
+def test_a_file_at_no_fixed_revision_is_not_asked_about_again():
+    arguments = "openai/whisper-tiny", "config.json", None
+    download(*arguments)
+    assert reaches(sys.executable, "-c", f"from rtsep.files.hub import download; download{arguments}") == []
