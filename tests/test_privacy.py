@@ -3,10 +3,12 @@
 import re
 import sys
 
+import numpy as np
 import pytest
 
 from rtsep.app.demo.synthesis import _synthesise
 from rtsep.files.hub import download
+from rtsep.signal.framing import RATE
 from rtsep.text.loading import prepare
 from rtsep.text.settings import TextSettings
 from tests.cli.calling import wav
@@ -30,19 +32,19 @@ def test_the_trace_sees_a_connection_made_by_a_child():
 
 
 @pytest.mark.parametrize(
-    "command",
+    ("command", "speech_seconds", "silent_seconds"),
     [
-        "rtsep enroll ann takes/1.wav --voices new",
-        "rtsep separate takes --out out --voices {voices} --talkers low,others --jobs 1",
-        "rtsepd --input takes/1.wav --bind ipc://socket --config /dev/null --voices {voices} --talkers low,others",
+        ("rtsep enroll ann takes/1.wav --voices new", 30, 0),
+        ("rtsep separate takes --out out --voices {voices} --talkers low,others --jobs 1", 2, 0),
+        # ONNX Runtime's first report would go out nine seconds after it is loaded.
+        ("rtsepd --input takes/1.wav --bind ipc://socket --config /dev/null --voices {voices}", 2, 12),
     ],
     ids=["enroll", "separate", "rtsepd"],
 )
-def test_a_command_stays_off_the_network(command, voices_dir, tmp_path):
+def test_a_command_stays_off_the_network(command, speech_seconds, silent_seconds, voices_dir, tmp_path):
     prepare(TextSettings())
     (tmp_path / "takes").mkdir()
-    seconds = 30 if "enroll" in command else 2
-    wav(tmp_path / "takes/1.wav", speech("low", seconds, seed=0))
+    wav(tmp_path / "takes/1.wav", np.pad(speech("low", speech_seconds, seed=0), (0, silent_seconds * RATE)))
     program, *arguments = command.format(voices=voices_dir).split()
     assert reaches(installed(program), *arguments, cwd=tmp_path) == []
 

@@ -1,12 +1,15 @@
 """CURVE keys, kept as ZeroMQ certificates: NAME.key is public, and NAME.key_secret holds both halves."""
 
 import struct
+import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import zmq
 from zmq.utils import z85
 
-from rtsep_clients.wire import WireError
+from rtsep_clients import systems
+from rtsep_clients.wire import WireError, default_endpoint
 
 PUBLIC_SUFFIX, SECRET_SUFFIX = ".key", ".key_secret"
 _KEY_BYTES = 32
@@ -23,6 +26,26 @@ def present_secret(socket: zmq.Socket[bytes], path: Path | str) -> None:
     if not secret:
         raise WireError(f"{path} is a public key; give the {SECRET_SUFFIX} file beside it")
     socket.curve_publickey, socket.curve_secretkey = public, secret
+
+
+def guarding(endpoint: str) -> Path | None:
+    """The secret file that both sides use without being asked, if `endpoint` is a default that needs one."""
+    return own(systems.private_directory()) if not systems.HAS_IPC and endpoint == default_endpoint() else None
+
+
+def own(directory: Path) -> Path | None:
+    """The secret file that guards `systems.private_endpoint(directory)`, made if need be, or None with ipc."""
+    if systems.HAS_IPC:
+        return None
+    if not (directory / "keys").exists():
+        from zmq.auth.certs import create_certificates
+
+        with tempfile.TemporaryDirectory(dir=directory) as folder:
+            (draft := Path(folder, "keys")).mkdir()
+            create_certificates(draft, "own")
+            with suppress(OSError):  # another process came first
+                draft.rename(directory / "keys")
+    return directory / "keys" / f"own{SECRET_SUFFIX}"
 
 
 def _read(path: Path) -> tuple[bytes, bytes | None]:

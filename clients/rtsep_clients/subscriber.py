@@ -2,7 +2,9 @@
 
 import logging
 import math
+import re
 import time
+from collections import deque
 from collections.abc import AsyncIterator, Iterator, Sequence
 from pathlib import Path
 from typing import Self
@@ -14,10 +16,17 @@ from rtsep_clients.wire import Message, WireError
 
 # Short, since whatever a new daemon publishes before the next attempt is missed.
 RECONNECT_MS = 25
+# Each attempt asks the name server again.
+RECONNECT_BY_NAME_MS = 2000
 # The daemon speaks every second. ZeroMQ by itself neither notices a peer that lost power nor returns to one that
 # sent an oversized message, so a connection that has been silent this long is made anew.
 REDIAL_SECONDS = 5.0
 POLL_SECONDS = 1.0
+# ZeroMQ's queues count messages, so a slow reader would get further behind the slower it is.
+STALE_SECONDS = 3.0
+_PERISHABLE = (b"audio/", b"speakers/")
+_MAX_WAITING_MESSAGES = 2000
+_NEEDS_NO_NAME_SERVER = re.compile(r"ipc://.*|tcp://(localhost|[\d.]+|\[.*\]):\d+")
 
 log = logging.getLogger(__name__)
 
@@ -39,6 +48,8 @@ class _Subscription:
         if (key is None) != (daemon_key is None):
             raise WireError("give both your own secret key and the daemon's public key, or neither")
         self.endpoint = wire.default_endpoint() if endpoint is None else endpoint
+        if key is None:
+            key = daemon_key = keys.guarding(self.endpoint)
         self.lost = 0
         self.ended = False
         self._topics = topics or ("",)
@@ -48,10 +59,13 @@ class _Subscription:
         self._warned = False
         self._checked_at = time.monotonic()
         self._silent_seconds = 0.0
+        self._waiting: deque[tuple[float, list[bytes]]] = deque()
         self._context = zmq.Context()
         self._socket = self._context.socket(zmq.SUB)
         self._socket.maxmsgsize = wire.MAX_MESSAGE_BYTES
-        self._socket.reconnect_ivl = RECONNECT_MS
+        self._socket.reconnect_ivl = (
+            RECONNECT_MS if _NEEDS_NO_NAME_SERVER.fullmatch(self.endpoint) else RECONNECT_BY_NAME_MS
+        )
         self._socket.ipv6 = self.endpoint.startswith("tcp://[")
         # Status comes last: the daemon answers that subscription, and by then it has the others.
         for topic in (*self._topics, wire.topic("status")):
@@ -89,6 +103,20 @@ class _Subscription:
             self._socket.connect(self.endpoint)
             self._silent_seconds = 0.0
 
+    def _collect(self) -> None:
+        while len(self._waiting) < _MAX_WAITING_MESSAGES and self._socket.poll(0):
+            self._waiting.append((time.monotonic(), self._socket.recv_multipart()))
+
+    def _take(self) -> Message | None:
+        """The next message that has arrived. Sound that has waited too long for its reader is passed over."""
+        self._collect()
+        while self._waiting and not self.ended:
+            arrived_at, frames = self._waiting.popleft()
+            stale = time.monotonic() - arrived_at > STALE_SECONDS and frames[0].startswith(_PERISHABLE)
+            if not stale and (message := self._accept(frames)):
+                return message
+        return None
+
     def _accept(self, frames: Sequence[bytes]) -> Message | None:
         """The message, if it is sound and was asked for."""
         self._silent_seconds = 0.0
@@ -116,17 +144,16 @@ class _Subscription:
 
 
 class Subscriber(_Subscription):
-    """An iterator of messages, for one thread. `lost` counts those that were published but never arrived."""
+    """An iterator of messages, for one thread. `lost` counts those that were published but not given."""
 
     def receive(self, timeout_seconds: float = math.inf) -> Message | None:
         """The next message; None when the time is up or the subscription has `ended`."""
         deadline = time.monotonic() + timeout_seconds
         while not self.ended:
+            if message := self._take():
+                return message
             wait_seconds = min(max(0.0, deadline - time.monotonic()), POLL_SECONDS)
-            if self._socket.poll(math.ceil(1000 * wait_seconds)):
-                if message := self._accept(self._socket.recv_multipart()):
-                    return message
-            else:
+            if not self.ended and not self._socket.poll(math.ceil(1000 * wait_seconds)):
                 self._redial_if_silent()
                 if time.monotonic() >= deadline:
                     break
@@ -144,7 +171,7 @@ class AsyncSubscriber(_Subscription):
 
         socket = zmq.asyncio.Socket.from_socket(self._socket)
         while not self.ended:
-            if not await socket.poll(math.ceil(1000 * POLL_SECONDS)):
-                self._redial_if_silent()
-            elif message := self._accept(await socket.recv_multipart()):
+            if message := self._take():
                 yield message
+            elif not self.ended and not await socket.poll(math.ceil(1000 * POLL_SECONDS)):
+                self._redial_if_silent()

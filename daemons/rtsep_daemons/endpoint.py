@@ -11,6 +11,7 @@ import filelock
 import zmq
 
 from rtsep.errors import InputError
+from rtsep_clients import systems
 
 _OWNER_ONLY_UMASK = 0o177
 _LOOPBACK = re.compile(r"tcp://(127\.[\d.]+|\[::1\]|lo0?):")
@@ -45,6 +46,8 @@ def bound(socket: zmq.Socket[bytes], endpoint: str) -> Iterator[None]:
 @contextmanager
 def _claimed(path: Path) -> Iterator[None]:
     """ZeroMQ deletes whatever lies at an ipc path, be it a running daemon's socket or somebody's file."""
+    if not systems.HAS_IPC:
+        raise InputError(f"cannot bind ipc://{path}: this system has no ipc; leave --bind out, or give tcp://")
     if len(os.fsencode(path)) > zmq.IPC_PATH_MAX_LEN:
         raise InputError(f"cannot bind ipc://{path}: the path is longer than {zmq.IPC_PATH_MAX_LEN} bytes")
     if str(path).startswith(("@", "*")):

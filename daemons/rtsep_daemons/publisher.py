@@ -9,10 +9,11 @@ import zmq
 
 from rtsep.app.messages import Fields
 from rtsep_clients import wire
+from rtsep_clients.keys import guarding
 from rtsep_daemons.admission import admitting
 from rtsep_daemons.endpoint import bound
 
-# For each subscriber, about 3 s of messages: more than the burst with which the engine catches up after a stall.
+# For each subscriber, about 3 s of two talkers: more than the burst with which the engine catches up after a stall.
 _QUEUE_MESSAGES = 400
 # Left to itself, the kernel holds minutes of audio for a stalled TCP subscriber.
 _KERNEL_BUFFER_BYTES = 16384
@@ -44,6 +45,8 @@ class Publisher:
 @contextmanager
 def publishing(endpoint: str, keys: tuple[Path, Path] | None = None) -> Iterator[Publisher]:
     """`keys` is the daemon's secret file, and the directory of those who may listen."""
+    if not keys and (own := guarding(endpoint)):
+        keys = own, own.parent
     with zmq.Context() as context, context.socket(zmq.XPUB) as socket:
         socket.xpub_verbose = True
         socket.sndhwm = _QUEUE_MESSAGES

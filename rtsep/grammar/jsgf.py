@@ -7,6 +7,7 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -82,9 +83,8 @@ def sentence_graph(words: Sequence[str], line: int) -> WordGraph:
 
 def read_jsgf(path: Path) -> WordGraph:
     """The sentences of all the file's public rules. Tags are ignored."""
-    parser = Lark(_SYNTAX, parser="lalr", propagate_positions=True)
     try:
-        tree = parser.parse(read_text(path, MAX_FILE_BYTES))
+        tree = _parser().parse(read_text(path, MAX_FILE_BYTES))
     except UnexpectedCharacters as error:
         raise InputError(f"{path}:{error.line}: unexpected or unclosed {error.char!r}") from error
     except UnexpectedToken as error:
@@ -95,6 +95,11 @@ def read_jsgf(path: Path) -> WordGraph:
     return _Compiler(path, tree).graph()
 
 
+@cache
+def _parser() -> Lark:
+    return Lark(_SYNTAX, parser="lalr", propagate_positions=True)
+
+
 class _Compiler:
     """Thompson's construction: each piece of a rule is laid between two junctions."""
 
@@ -102,7 +107,8 @@ class _Compiler:
         self._path = path
         self._rules: dict[str, Tree[Token]] = {}
         self._public: list[Token] = []
-        self._own_prefix = "".join(f"{name}.".lower() for name in tree.children if _is(name, "WORD"))
+        full_name = next((str(name).lower() for name in tree.children if _is(name, "WORD")), "")
+        self._own_names = (full_name, full_name.rpartition(".")[2]) if full_name else ()
         self._arcs: list[WordArc] = []
         self._arcs_from: defaultdict[int, list[int]] = defaultdict(list)
         self._jumps: defaultdict[int, list[tuple[int, float]]] = defaultdict(list)
@@ -242,7 +248,9 @@ class _Compiler:
         return junction
 
     def _key(self, name: Any) -> str:
-        return name[1:-1].lower().removeprefix(self._own_prefix)
+        """In `grammar com.acme.home;`, <door> is also <home.door> and <com.acme.home.door>."""
+        key = name[1:-1].lower()
+        return next((key.removeprefix(f"{own}.") for own in self._own_names if key.startswith(f"{own}.")), key)
 
     def _error(self, piece: Any, cause: str) -> InputError:
         line = piece.line if isinstance(piece, Token) else piece.meta.line

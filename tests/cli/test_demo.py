@@ -4,7 +4,9 @@ import re
 import soundfile
 
 from rtsep import VoiceFolder
+from rtsep.app.demo import demonstration
 from tests.cli.calling import contents, refusal, succeed, wav
+from tests.daemon.running import PATIENT_PROGRAM
 
 
 def test_the_demo_plays_through_the_daemon_and_keeps_to_its_own_folder(tmp_path, monkeypatch):
@@ -14,17 +16,24 @@ def test_the_demo_plays_through_the_daemon_and_keeps_to_its_own_folder(tmp_path,
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
     (tmp_path / "config/rtsep").mkdir(parents=True)
     (tmp_path / "config/rtsep/rtsepd.toml").write_text("no-text = true\n")
+    monkeypatch.setattr("rtsep.app.demo.private_daemon._PROGRAM", PATIENT_PROGRAM)
     shown = succeed("demo")
     assert "synthetic" in shown
     assert set(re.findall(r"^(\w+): \w", shown, re.MULTILINE)) == {"linda", "john"}
-    # A busy machine may skip sound, and the demo must then say so.
     gains_db = [float(gain) for gain in re.findall(r"(\S+) dB clearer", shown)]
     assert len(gains_db) == 2
-    assert min(gains_db) > 6 or "fell behind" in shown
+    assert min(gains_db) > 6
     lengths = {path.stem: soundfile.info(path).frames for path in tmp_path.glob("rtsep-demo/*.wav")}
     assert lengths == dict.fromkeys(("mixture", "linda", "john"), lengths["mixture"])
     assert list(VoiceFolder(tmp_path / "rtsep-demo/demo-voices")) == ["john", "linda"]
     assert not (tmp_path / "data").exists()
+
+
+def test_the_demo_says_when_the_daemon_skipped_sound(tmp_path, monkeypatch, capsys):
+    status = {"topic": "status/", "state": "stopped", "talkers": [], "dropped": {"input_samples": 240}}
+    monkeypatch.setattr(demonstration, "daemon_messages", lambda _: (message for message in [status]))
+    demonstration._play(tmp_path, None, text=False)
+    assert "fell behind" in capsys.readouterr().out
 
 
 def test_the_demo_replaces_no_recording_of_the_users(tmp_path):

@@ -1,10 +1,13 @@
 import asyncio
+import sys
 import time
+from types import SimpleNamespace
 
 import pytest
 
 from rtsep_clients import AsyncSubscriber, Subscriber, WireError, wire
 from tests.clients.harness import PATIENCE_SECONDS, Publisher, text_fields, tone, wait_until
+from tests.tracing import traced
 
 
 def test_it_may_start_before_the_daemon(endpoint):
@@ -75,6 +78,37 @@ def test_a_stalled_subscriber_holds_a_bounded_backlog_and_counts_the_rest(publis
             publisher.audio("ann", sent, hop)
         wait_until(all_are_accounted_for)
         assert 0 < received < 4000
+
+
+def test_a_slow_reader_stays_within_three_seconds_and_misses_no_words(publisher, monkeypatch):
+    clock = SimpleNamespace(seconds=0.0, monotonic=lambda: clock.seconds)
+    monkeypatch.setattr("rtsep_clients.subscriber.time", clock)
+    ages, texts = [], []
+
+    def second_has_arrived():
+        subscriber._collect()
+        return any(at == clock.seconds and frames[0] == b"text/ann/" for at, frames in subscriber._waiting)
+
+    with Subscriber(endpoint=publisher.endpoint) as subscriber:
+        publisher.await_subscriber()
+        for second in range(30):  # ten hops and a final come in each, and two messages are read
+            clock.seconds = second
+            for _ in range(10):
+                publisher.audio("ann", second, tone(440))
+            publisher.text("ann", str(second))
+            wait_until(second_has_arrived)
+            for message in (subscriber.receive(), subscriber.receive()):
+                ages += [second - message["start"]] * ("pcm" in message)
+                texts += [int(message["text"])] if "text" in message else []
+    assert max(ages) == 3
+    assert texts == list(range(len(texts))) and len(texts) >= 25
+    assert subscriber.lost > 200
+
+
+def test_a_name_that_does_not_resolve_is_not_looked_up_many_times_a_second():
+    script = "from rtsep_clients import Subscriber; s = Subscriber(endpoint='tcp://desk.invalid:1'); s.receive(1)"
+    _, calls = traced("openat", sys.executable, "-c", script)
+    assert 1 <= sum("/etc/hosts" in call for call in calls) <= 4
 
 
 def test_being_suspended_is_not_taken_for_a_dead_connection(publisher, monkeypatch):

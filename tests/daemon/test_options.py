@@ -53,7 +53,8 @@ def test_a_version_1_file_means_what_the_flags_of_the_same_names_do(settings):
 
 def test_every_lasting_flag_has_a_key():
     flags = {flag[2:] for action in build_parser()._actions for flag in action.option_strings if flag[1] == "-"}
-    assert flags - {"help", "config", "input"} == set(settings_file.KEYS)
+    opposites = {f"no-{key}".removeprefix("no-no-") for key, kind in settings_file.KEYS.items() if kind is bool}
+    assert flags - {"help", "config", "input", "unset"} - opposites == set(settings_file.KEYS)
 
 
 def test_flags_win_even_when_they_give_the_default(settings):
@@ -61,6 +62,13 @@ def test_flags_win_even_when_they_give_the_default(settings):
     options = read_options(["--lag", "4"])
     assert (options.lag, options.talkers, options.device, options.channel) == (4, ("ann",), "3", 2)
     assert read_options(["--input", "mono.wav"]).channel is None
+
+
+def test_flags_turn_off_what_the_file_turned_on(settings):
+    settings.write_text('plain = true\nadapt = true\nlow-latency = true\nno-text = true\nlm = "a"\nlm-weight = 2')
+    options = read_options(["--no-plain", "--no-low-latency", "--text", "--unset", "lm"])
+    assert (options.plain, options.low_latency, options.no_text, options.lm) == (False, False, False, None)
+    assert (options.adapt, options.lm_weight) == (True, 2)
 
 
 def test_a_byte_order_mark_line_ends_case_and_underscores_change_nothing(settings):

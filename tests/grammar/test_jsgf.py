@@ -46,6 +46,13 @@ def test_rules_give_exactly_their_sentences(read, rules, expected):
     assert set(sentences(read(f"#JSGF V1.0 UTF-8 en;\ngrammar g;\n{rules}"))) == set(expected.split(", "))
 
 
+def test_a_rule_may_be_named_simply_by_its_grammar_or_by_its_package(read):
+    rules = "grammar com.acme.Home; public <s> = <n> <home.n> <com.acme.Home.n>; <n> = one;"
+    assert set(sentences(read(rules))) == {"one one one"}
+    with pytest.raises(InputError, match=r"<garden\.n> is not defined"):
+        read(rules.replace("<home.", "<garden."))
+
+
 def test_weights_become_probabilities(read):
     graph = read("public <s> = (/3/ yes | /1.0f/ no | /0/ never) (sir | madam);")
     assert sentences(graph) == pytest.approx({"yes sir": 3 / 8, "yes madam": 3 / 8, "no sir": 1 / 8, "no madam": 1 / 8})

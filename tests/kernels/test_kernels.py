@@ -37,9 +37,51 @@ def test_a_kernel_calls_only_its_own_files_kernels_since_the_cache_would_miss_an
     assert [(caller, callee) for caller, callee in calls if callee not in (caller, "rtsep.kernels.simd")] == []
 
 
-def test_an_installation_that_cannot_be_written_caches_in_the_users_directory(tmp_path):
-    shutil.copytree(Path(rtsep.__file__).parent, tmp_path / "rtsep", ignore=shutil.ignore_patterns("__pycache__"))
-    (tmp_path / "rtsep/signal/__pycache__").touch()  # root could write to a read-only directory, but not into a file
-    environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path / "cache"), "NUMBA_CACHE_DIR": ""}
-    subprocess.run([sys.executable, "-c", "import rtsep.signal.noise"], cwd=tmp_path, env=environment, check=True)
-    assert list((tmp_path / "cache").rglob("noise.*.nbi"))
+KERNEL = """
+from numba import njit
+from rtsep.kernels import FAST
+from rtsep.kernels.simd import whole_vectors
+from rtsep.signal.framing import HOP
+
+@njit("int64()", **FAST)
+def kernel():
+    return whole_vectors(1) + HOP
+"""
+
+
+@pytest.fixture
+def installation(tmp_path):
+    """Runs a kernel in a copy of the package. Returns its result, and whether that came from the cache."""
+    unneeded = shutil.ignore_patterns("__pycache__", "*.voice", "*.npz")
+    shutil.copytree(Path(rtsep.__file__).parent, tmp_path / "rtsep", ignore=unneeded)
+    (tmp_path / "rtsep/trial.py").write_text(KERNEL)
+
+    def run(**places):
+        script = "from rtsep.trial import kernel; print(kernel(), len(kernel.stats.cache_hits))"
+        environment = os.environ | {"NUMBA_CACHE_DIR": ""} | {name: str(path) for name, path in places.items()}
+        said = subprocess.check_output([sys.executable, "-Bc", script], cwd=tmp_path, env=environment)
+        return tuple(map(int, said.split()))
+
+    return run
+
+
+def test_the_cache_does_not_outlive_a_change_to_a_callee_or_a_constant(installation, tmp_path):
+    assert [installation(), installation()] == [(256, 0), (256, 1)]
+    with (tmp_path / "rtsep/kernels/simd.py").open("a") as file:
+        file.write("\nwhole_vectors = register_jitable(lambda length: 100)")
+    assert installation() == (340, 0)
+    with (tmp_path / "rtsep/signal/framing.py").open("a") as file:
+        file.write("\nHOP = 1")
+    assert installation() == (101, 0)
+
+
+@pytest.mark.parametrize("blocked", range(3), ids=["package", "and home", "and everywhere"])
+def test_an_installation_that_cannot_be_written_caches_elsewhere_or_not_at_all(installation, tmp_path, blocked):
+    places = {name: tmp_path / name for name in ("XDG_CACHE_HOME", "XDG_RUNTIME_DIR")}
+    # Root could write to a read-only directory, but not into a file.
+    (tmp_path / "rtsep/kernels/__pycache__").touch()
+    for number, place in enumerate(places.values()):
+        place.touch() if number < blocked else place.mkdir()
+    assert installation(**places) == (256, 0)
+    used = [path.relative_to(tmp_path).parts[0] for path in tmp_path.rglob("trial.*.nbi")]
+    assert used == list(places)[blocked : blocked + 1]

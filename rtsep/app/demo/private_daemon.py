@@ -8,20 +8,23 @@ from collections.abc import Generator, Sequence
 from pathlib import Path
 
 from rtsep.errors import InputError
-from rtsep_clients import Subscriber
+from rtsep_clients import Subscriber, keys, systems
 from rtsep_clients.wire import Message
 
 _POLL_SECONDS = 0.5
+_PROGRAM = ["-P", "-m", "rtsep_daemons.main"]
 
 
 def daemon_messages(arguments: Sequence[str]) -> Generator[Message, None, None]:
     """All that `rtsepd` publishes until it stops by itself. Closing the generator stops it."""
     with tempfile.TemporaryDirectory(prefix="rtsep-") as folder, tempfile.TemporaryFile() as log:
-        endpoint = f"ipc://{Path(folder, 'socket')}"
+        endpoint, key = systems.private_endpoint(Path(folder)), keys.own(Path(folder))
         # Through this interpreter, since the directory of its scripts need not be on PATH.
-        command = [sys.executable, "-P", "-m", "rtsep_daemons.main", "--bind", endpoint, "--config", os.devnull]
+        command = [sys.executable, *_PROGRAM, "--bind", endpoint, "--config", os.devnull]
+        if key:
+            command += [f"--key={key}", f"--allow={key.parent}"]
         with (
-            Subscriber(endpoint=endpoint, once=True) as subscriber,
+            Subscriber(endpoint=endpoint, once=True, key=key, daemon_key=key) as subscriber,
             subprocess.Popen([*command, *arguments], stdin=subprocess.DEVNULL, stderr=log) as daemon,
         ):
             try:
