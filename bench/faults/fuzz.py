@@ -90,7 +90,7 @@ def _odd_array(member: bytes, rng: random.Random) -> bytes:
     try:
         array = np.load(io.BytesIO(member))
         kind, number = rng.choice(_KINDS), rng.choice(_NUMBERS)
-        array = rng.choice([array * number, np.zeros(array.shape, kind), array.T, array[None], array.ravel()[1:]])  # type: ignore[call-overload]
+        array = rng.choice([array * number, np.zeros(array.shape, kind), array.T, array[None], array.ravel()[1:]])
     except Exception:  # damaged already, in a part that the reader never looked at
         return b""
     with io.BytesIO() as file:

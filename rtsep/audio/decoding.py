@@ -23,7 +23,7 @@ _BARE = ("mp3", "aac")
 
 
 class _Pipe:
-    """With `head` put back before it."""
+    """A pipe with `head` put back before it. Files are read without Python code, in which a signal could get lost."""
 
     def __init__(self, file: io.FileIO, head: bytes) -> None:
         self.interruption: KeyboardInterrupt | None = None
@@ -92,4 +92,4 @@ def _as_floats(frames: Iterator[av.AudioFrame], channels: int) -> Iterator[Float
     converter = av.AudioResampler("flt")  # only the type of the samples changes, so it holds nothing back
     for frame in frames:
         for converted in converter.resample(frame):
-            yield np.frombuffer(converted.planes[0], np.float32, converted.samples * channels).reshape(-1, channels)
+            yield converted.to_ndarray().reshape(-1, channels).astype(np.float32, copy=False)

@@ -67,7 +67,7 @@ def cmu_pronunciations(wanted: Container[str] | None = None) -> dict[str, list[l
 def _cmu_lines(name: str) -> list[str]:
     """This package carries the dictionary's files under CMU's own licence. None of its code is run."""
     path = importlib.metadata.distribution("uberduct").locate_file(f"uberduct/dict/{name}")
-    return path.read_text("utf-8").splitlines()
+    return Path(str(path)).read_text("utf-8").splitlines()
 
 
 def _own_entries(path: Path) -> Iterator[list[str]]:

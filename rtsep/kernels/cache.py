@@ -4,6 +4,7 @@ numba by itself looks only at a kernel's own file, and fails when it finds nowhe
 """
 
 import hashlib
+import os
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
@@ -12,7 +13,7 @@ from pathlib import Path
 from types import FunctionType
 from typing import Self
 
-from numba.core import caching, config
+from numba.core import caching
 from platformdirs import user_cache_path
 
 from rtsep_clients.systems import private_directory
@@ -22,7 +23,7 @@ _HERE = Path(__file__).parent
 
 def _writable_directory() -> Path | None:
     places: list[Callable[[], Path]] = [
-        lambda: Path(config.CACHE_DIR or _HERE / "__pycache__"),  # NUMBA_CACHE_DIR
+        lambda: Path(os.environ.get("NUMBA_CACHE_DIR") or _HERE / "__pycache__"),
         lambda: user_cache_path("rtsep") / "kernels",
         lambda: private_directory() / "kernels",
     ]
@@ -66,4 +67,4 @@ def _is_constant(value: object) -> bool:
     return all(map(_is_constant, value)) if type(value) is tuple else isinstance(value, Number)
 
 
-caching.CacheImpl._locator_classes.insert(0, _Locator)
+caching.CacheImpl._locator_classes.insert(0, _Locator)  # type: ignore[arg-type]
