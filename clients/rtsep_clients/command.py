@@ -1,6 +1,7 @@
 """How every rtsep command starts and ends: bad usage or input gives one line and exit 2."""
 
 import argparse
+import io
 import os
 import signal
 import sys
@@ -26,6 +27,8 @@ class Parser(argparse.ArgumentParser):
 
 def run(program: str, action: Callable[[], int | None], *refusals: type[Exception]) -> int:
     """The exit status of `action`. `refusals` and the system's own errors are the user's to mend: no traceback."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe under Windows, for one, cannot hold every name
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         return action() or 0
     except BrokenPipeError:

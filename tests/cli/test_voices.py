@@ -1,8 +1,11 @@
+import os
 import shutil
+import subprocess
 
 import pytest
 
 from tests.cli.calling import call, contents, refusal, succeed
+from tests.clients.harness import installed
 
 
 @pytest.fixture
@@ -54,3 +57,9 @@ def test_a_refused_change_changes_nothing(folder, action, cause):
     before = contents(folder.parent)
     assert cause in refusal("voices", *action, "--voices", folder)
     assert contents(folder.parent) == before
+
+
+def test_a_name_that_the_output_cannot_hold_is_escaped(voices_dir, tmp_path):
+    (tmp_path / "李.voice").symlink_to(voices_dir / "low.voice")
+    command, environment = [installed("rtsep"), "voices", "--voices", tmp_path], {"PYTHONIOENCODING": "cp1252"}
+    assert subprocess.check_output(command, env=os.environ | environment).startswith(rb"\u674e")
