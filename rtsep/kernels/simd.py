@@ -104,7 +104,8 @@ def load(_: Any, array: Any, index: Any) -> Any:
 
     def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
         loaded = builder.load(_address(context, builder, signature, values), align=1)
-        return builder.uitofp(loaded, _FLOATS) if array.dtype == types.uint8 else loaded
+        widened = {types.uint8: builder.uitofp, types.int8: builder.sitofp}.get(array.dtype)
+        return widened(loaded, _FLOATS) if widened else loaded
 
     return _VECTOR(array, index), generate
 

@@ -52,7 +52,7 @@ def main() -> None:
     parser.add_argument("rooms", type=Path, help="a folder of impulse responses for each room")
     parser.add_argument("noise", type=Path, help="recordings of noise")
     parser.add_argument("--work", type=Path, default=Path("build/voiceprint"), help="for the checkpoint and weights")
-    parser.add_argument("--steps", type=int, default=12000)
+    parser.add_argument("--steps", type=int, default=6000)
     parser.add_argument("--bfloat16", action="store_true", help="twice as fast, on a CPU that has it")
     options = parser.parse_args()
 

@@ -114,7 +114,7 @@ def _spans(rng: np.random.Generator) -> list[tuple[float, float, float]]:
 def _microphone(rng: np.random.Generator) -> Floats:
     """(BINS,) gains in power. The tilt also stands for vocal effort."""
     knots = np.linspace(-1, 1, 12)
-    response_db = rng.random() * (rng.normal(0, 3.5, len(knots)) + rng.normal(0, 7) * knots)
+    response_db = rng.uniform(0.1, 1) * (rng.normal(0, 5.5, len(knots)) + rng.normal(0, 12) * knots)
     gains = 10 ** (np.interp(np.log(_HZ + 300), np.log(np.geomspace(300, 8300, len(knots))), response_db) / 10)
     kind = rng.random()
     if kind < 0.06:
