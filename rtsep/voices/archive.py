@@ -9,9 +9,19 @@ import numpy as np
 
 from rtsep.arrays import Floats
 from rtsep.errors import InputError
-from rtsep.voices.voice import BAND_WIDTHS, SIGNATURE_COMPONENTS, SIGNATURE_FEATURES, STATES, Band, Signature, Voice
+from rtsep.voiceprint.shape import BANDS, DIMENSIONS
+from rtsep.voices.voice import (
+    BAND_WIDTHS,
+    SIGNATURE_COMPONENTS,
+    SIGNATURE_FEATURES,
+    STATES,
+    Band,
+    Excerpt,
+    Signature,
+    Voice,
+)
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_UNPACKED_BYTES = 256_000_000
 _LESSON = "lesson/"
 
@@ -21,6 +31,8 @@ def write_voice(voice: Voice, file: IO[bytes]) -> None:
     for number, band in enumerate(voice.bands):
         arrays |= {f"band{number}/{part}": array for part, array in vars(band).items()}
     arrays |= {f"signature/{part}": array for part, array in vars(voice.signature).items()}
+    if voice.excerpt:
+        arrays |= {f"excerpt/{part}": array for part, array in vars(voice.excerpt).items()}
     arrays |= {_LESSON + key: array for key, array in voice.lessons.items()}
     np.savez_compressed(file, allow_pickle=False, **arrays)
 
@@ -35,12 +47,22 @@ def read_voice(path: Path, name: str) -> Voice:
                 raise InputError(f"{path}: voice format {version} needs a newer rtsep")
             bands = tuple(_band(arrays, f"band{number}/", width) for number, width in enumerate(BAND_WIDTHS))
             lessons = {key.removeprefix(_LESSON): arrays[key] for key in arrays if key.startswith(_LESSON)}
-            return Voice(name, float(arrays["speech_seconds"]), bands, _signature(arrays), lessons)
+            return Voice(name, float(arrays["speech_seconds"]), bands, _signature(arrays), lessons, _excerpt(arrays))
     except InputError:
         raise
     except FileNotFoundError as error:
         raise InputError(f"{path}: {error.strerror}") from error
-    except (OSError, EOFError, KeyError, TypeError, ValueError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
+    except (
+        OSError,
+        EOFError,
+        KeyError,
+        TypeError,
+        ValueError,
+        OverflowError,
+        RuntimeError,
+        zipfile.BadZipFile,
+        zlib.error,
+    ) as error:
         raise InputError(f"{path}: not a readable voice file ({error})") from error
 
 
@@ -62,6 +84,15 @@ def _signature(arrays: Any) -> Signature:
     )
     np.linalg.cholesky(signature.covariances)  # raises a ValueError unless they are covariances
     return signature
+
+
+def _excerpt(arrays: Any) -> Excerpt | None:
+    if "excerpt/features" not in arrays:
+        return None
+    features = arrays["excerpt/features"]
+    if features.dtype != np.uint8 or features.shape[1:] != (BANDS,):
+        raise ValueError("excerpt/features is out of shape or range")
+    return Excerpt(features, _checked(arrays, "excerpt/voiceprint", -1, DIMENSIONS), int(arrays["excerpt/checksum"]))
 
 
 def _checked(arrays: Any, key: str, least: float, *shape: int) -> Floats:

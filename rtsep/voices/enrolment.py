@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 from scipy import ndimage
@@ -14,8 +15,9 @@ from rtsep.voices.signature import fit_signature, in_company
 from rtsep.voices.store import background_voice, check_name
 from rtsep.voices.training import extend_band, fit_band
 from rtsep.voices.voice import Voice
+from rtsep.voices.voiceprints import excerpt_of
 
-MIN_SPEECH_SECONDS = 15.0
+MIN_SPEECH_SECONDS = 4.0  # a frame for each state; five seconds of talk hold this much between their pauses
 MAX_ENROLMENT_SECONDS = 3600.0
 # Speech stands 9 dB over a recording's quietest tenth and within 30 dB of its level; its short pauses count with it.
 _OVER_FLOOR = 8.0
@@ -40,6 +42,14 @@ def enroll(
     needed = 1.0 if base else MIN_SPEECH_SECONDS
     if seconds < needed:
         raise InputError(f"found {int(seconds)} s of speech, and a voice needs at least {needed:.0f} s")
+    voice = fit_voice(name, frames, seconds, base, progress)
+    return replace(voice, excerpt=excerpt_of(frames, voice.excerpt))
+
+
+def fit_voice(
+    name: str, frames: Floats, seconds: float, base: Voice | None, progress: Callable[[float], None] | None = None
+) -> Voice:
+    """The states and the signature of (T, BINS) level-normalised log spectra, or `base` with those extended."""
     bands = []
     for prior in (base or background_voice()).bands:
         own = np.ascontiguousarray(frames[:, prior.bins])
@@ -48,7 +58,7 @@ def enroll(
             progress(len(bands) / len(background_voice().bands))
     signature = fit_signature(in_company(frames, background_voice().bands[0]), base.signature if base else None)
     if base:
-        return Voice(name, base.speech_seconds + seconds, tuple(bands), signature, base.lessons)
+        return Voice(name, base.speech_seconds + seconds, tuple(bands), signature, base.lessons, base.excerpt)
     return Voice(name, seconds, tuple(bands), signature)
 
 

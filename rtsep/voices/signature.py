@@ -47,10 +47,7 @@ def in_company(frames: Floats, company: Band) -> Floats:
     A signature learned so is still recognised when someone talks over its owner.
     """
     rng = np.random.default_rng(0)
-    onward = np.cumsum(company.successions + 1e-3, axis=1)
-    states = [0]
-    for chance in rng.random(min(len(frames), _COMPANY_HOPS) - 1):
-        states.append(int(onward[states[-1]].searchsorted(chance * onward[states[-1], -1])))
+    states = company.walk(min(len(frames), _COMPANY_HOPS), rng)
     spread = np.sqrt(company.variances[states]) * rng.standard_normal((len(states), BINS), np.float32)
     murmur, mixed = np.exp(company.means[states] + spread - _COMPANY_NATS), np.empty_like(frames)
     for start in range(0, len(frames), len(murmur)):

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from rtsep.arrays import Floats
@@ -29,6 +30,13 @@ class Band:
     def bins(self) -> slice:
         return slice(0, self.means.shape[1])
 
+    def walk(self, length: int, rng: np.random.Generator) -> list[int]:
+        """States that follow one another as they did in speech."""
+        onward, states = np.cumsum(self.successions + 1e-3, axis=1), [0]
+        for chance in rng.random(length - 1):
+            states.append(int(onward[states[-1]].searchsorted(chance * onward[states[-1], -1])))
+        return states
+
 
 @dataclass(frozen=True, eq=False)
 class Signature:
@@ -40,6 +48,15 @@ class Signature:
 
 
 @dataclass(frozen=True, eq=False)
+class Excerpt:
+    """Part of an enrolment as the voiceprint network hears it, so that a later network needs no new enrolment."""
+
+    features: NDArray[np.uint8]  # (T, BANDS), in equal steps from 0 down to the features' floor
+    voiceprint: Floats  # (DIMENSIONS,)
+    checksum: int  # of the network that made it
+
+
+@dataclass(frozen=True, eq=False)
 class Voice:
     """One person's voice. `bands[0]` spans the whole spectrum; `lessons` holds what transcripts taught."""
 
@@ -48,3 +65,4 @@ class Voice:
     bands: tuple[Band, ...] = field(repr=False)
     signature: Signature = field(repr=False)
     lessons: Mapping[str, NDArray[Any]] = field(default_factory=dict, repr=False)
+    excerpt: Excerpt | None = field(default=None, repr=False)  # format 1 has none

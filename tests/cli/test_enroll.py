@@ -71,7 +71,7 @@ def test_a_stretch_of_one_channel_gives_the_voice_of_that_stretch_alone(takes, t
         ("a/b --mic", "slash"),
         ("ann takes missing.wav", "missing.wav: No such file"),
         ("ann takes notes.txt", "notes.txt: not readable"),
-        ("ann takes/1.wav --end 5", "found [45] s of speech, and a voice needs at least 15 s"),
+        ("ann takes/1.wav --end 3", "found [23] s of speech, and a voice needs at least 4 s"),
         ("ann silence.wav", "found 0 s of speech"),
         ("ann hours.wav", r"120\.0 minutes of audio"),
         ("ann --mic --seconds 9:00:00", "at most 60"),

@@ -34,8 +34,8 @@ def test_level_and_dc_offset_make_no_difference():
 @pytest.mark.parametrize("amplitude", [0, 1e-4, 1e-2])
 def test_silence_and_noise_do_not_count_as_speech(amplitude):
     samples = np.random.default_rng(0).normal(0, amplitude, 50 * RATE).astype(np.float32)
-    samples[: 5 * RATE] += speech("low", 5, seed=0)
-    with pytest.raises(InputError, match=r"found [45] s of speech.*15 s"):
+    samples[: 3 * RATE] += speech("low", 3, seed=0)
+    with pytest.raises(InputError, match=r"found [23] s of speech.*4 s"):
         enroll("ann", [samples, np.zeros(0), np.zeros(RATE)])
 
 
