@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from rtsep.engine.engine import MAX_VOICES
+from rtsep.engine.model import MAX_VOICES
 from rtsep.signal.framing import RATE
 from rtsep.voices.archive import MAX_UNPACKED_BYTES
 

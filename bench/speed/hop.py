@@ -28,7 +28,7 @@ _TURN_HOPS, _DENSE_TURN_HOPS = 64, 1
 _NAMED, _DENSE, _TASNET = "two named talkers", "dense NumPy", "Conv-TasNet"
 _CROWDS = {34: "found among 34 voices", 340: "found among 340 voices"}
 _MOST_P99_MS = {_NAMED: 3, _CROWDS[34]: 7, _CROWDS[340]: 15}
-_LEAST_RATIO = {_DENSE: 30, _TASNET: 3}
+_LEAST_RATIO = {_DENSE: 30, _TASNET: 4}
 
 
 def dense(first: Voice, second: Voice) -> Push:

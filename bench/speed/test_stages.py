@@ -21,7 +21,10 @@ from rtsep.separation.search import CANDIDATES, Viterbi, best_pairs
 from rtsep.separation.separator import Separator
 from rtsep.signal.framing import BINS, HOP, Analyser, Synthesiser, spectrogram
 from rtsep.signal.front_end import Frame, FrontEnd
-from rtsep.speakers.roster import Roster
+from rtsep.speakers.enrolled import Enrolled
+from rtsep.speakers.networks import shipped_networks
+from rtsep.speakers.tracker import SpeakerTracker
+from rtsep.voiceprint.network import VoiceprintStream, shipped_weights
 from tests.synthetic import speech
 
 LAG_HOPS = Settings().lag_hops
@@ -63,9 +66,15 @@ def test_transforms_and_noise_floor(benchmark: BenchmarkFixture, scene: Scene) -
 
 
 def test_speakers(benchmark: BenchmarkFixture, scene: Scene) -> None:
-    roster, frames = Roster(scene.voices, list(scene.voices), plain=False), itertools.cycle(scene.frames)
-    benchmark(lambda: roster.push(next(frames)))
-    assert sum(roster.posterior().values()) == pytest.approx(1)
+    tracker, frames = SpeakerTracker(Enrolled(scene.voices), shipped_networks()), itertools.cycle(scene.frames)
+    voiceprints = VoiceprintStream(shipped_weights())
+
+    def follow() -> None:
+        frame = next(frames)
+        tracker.push(0, frame, voiceprints.hear(frame.powers))
+
+    benchmark(follow)
+    assert 0 < sum(tracker.shares().values()) <= 1.001
 
 
 def test_likelihoods(benchmark: BenchmarkFixture, scene: Scene) -> None:
@@ -109,7 +118,7 @@ def test_masks_dense(benchmark: BenchmarkFixture, scene: Scene) -> None:
 def test_refiner(benchmark: BenchmarkFixture, scene: Scene) -> None:
     separator, (first, second) = Separator(Settings()), scene.voices.values()
     separator.seat((first, second), (Gain(), Gain()))
-    decision = [separator.push(frame) for frame in scene.frames[:20]][-1]
+    decision = separator.decide([separator.push(frame) for frame in scene.frames[:20]][-1 - LAG_HOPS])
     ahead = [frame.spectrum for frame in scene.frames[20 - LAG_HOPS - 1 : 20]]
     assert np.isfinite(benchmark(Refiner().push, decision, ahead)).all()
 

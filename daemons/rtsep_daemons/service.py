@@ -37,7 +37,7 @@ def serve(options: Namespace, stop: Stop) -> None:
         recogniser = stack.enter_context(closing(Recogniser(text))) if text and not options.grammar else None
         voices = stack.enter_context(closing(VoiceWatch(options.voices)))
         with stop.at_once():
-            engine = build_engine(options, voices.folder)
+            engine = build_engine(options, voices.folder, live=True)
         relay = Relay(engine, publisher, recogniser, stop, text=text is not None)
         stack.callback(relay.finish)
         _keep_the_interpreter_prompt()

@@ -1,30 +1,39 @@
 """Makes the engine that the options ask for."""
 
 from argparse import Namespace
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from rtsep.app.options import engine_settings
-from rtsep.errors import InputError
+from rtsep.app.readable_voices import readable_voices
 from rtsep.voices.store import VoiceFolder
-from rtsep.voices.voice import OTHERS
+from rtsep.voices.voice import OTHERS, Voice
 
 if TYPE_CHECKING:
     from rtsep.engine.engine import Engine
+    from rtsep.engine.two_pass import Reader
 
 
-def build_engine(options: Namespace, voices: VoiceFolder | None = None) -> "Engine":
-    """`voices` spares a caller who has opened the folder already from loading it twice."""
+def build_engine(
+    options: Namespace, folder: VoiceFolder | None = None, *, live: bool = False, two_pass: "Reader | None" = None
+) -> "Engine":
+    """`folder` spares a caller who has opened it already from loading it twice. `two_pass` reads the recording."""
     settings = engine_settings(options)
-    voices = VoiceFolder(options.voices) if voices is None else voices
+    folder = VoiceFolder(options.voices) if folder is None else folder
     for name in options.talkers:
         if name != OTHERS:
-            voices.require(name)
-    if not voices:
-        raise InputError(f"no voices in {voices.directory}; `rtsep enroll NAME AUDIO` makes one")
+            folder.require(name)
 
     from rtsep.app.compiling import announced_compiling
 
     with announced_compiling():
         from rtsep.engine.engine import Engine
+        from rtsep.engine.model import check_count
 
-        return Engine(voices, options.talkers, settings)
+        check_count(folder, options.talkers)
+        voices: Mapping[str, Voice] = folder if options.talkers else {v.name: v for v in readable_voices(folder)}
+        if two_pass:
+            from rtsep.engine.two_pass import TwoPassEngine
+
+            return TwoPassEngine(voices, options.talkers, settings, two_pass)
+        return Engine(voices, options.talkers, settings, live=live)

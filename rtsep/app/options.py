@@ -54,6 +54,7 @@ OPTIONS = (
     Option(VOICES, "voices", Path, "DIR", "where voices are kept", fallback=default_directory),
 
     Option(SEPARATION, "talkers", list, "A,B", "name only these; 'others' is anyone else", fallback=tuple),
+    Option(SEPARATION, "guests", bool, "", "give each person who is not enrolled a stream: guest-1, ...", "guests"),
     Option(SEPARATION, "lag", int, "N", "decision lag in 15 ms hops", "lag_hops"),
     Option(SEPARATION, "low-latency", bool, "", "25 ms in all, for calls; overrides --lag", "low_latency"),
     Option(SEPARATION, "grammar", Path, "FILE", "separate and transcribe under this JSGF grammar", "grammar"),

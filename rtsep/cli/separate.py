@@ -20,6 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--out", type=Path, required=True, metavar="DIR", help="where to write")
     add("--channel", type=int, metavar="N", help="use only this channel, counting from 1 (default: mix them)")
     add("--jobs", type=int, metavar="N", help="recordings to work on at once (default: one for each core)")
+    add("--two-pass", action="store_true", help="hear it all first, so that everyone is known from their first word")
     add("--plot", action="store_true", help="also draw plot.png: the spectrogram coloured by talker, and the posterior")
     add_options(parser, VOICES, SEPARATION, TEXT)
     # Nobody is watching these partials, and at the daemon's pace they would take most of the time.

@@ -18,10 +18,11 @@ class Settings:
     lag_hops: how many 15 ms hops the search waits before it decides a frame.
     dynamics: "none", "acoustic" or "grammar". Left out, it is "grammar" with a grammar and "acoustic" without.
     likelihood: "max" for the exact max model, or "algonquin".
-    plain: the paper's model alone, with one band and no refiner.
+    plain: the paper's model alone, with one band and no networks.
     grammar: a JSGF file to transcribe under.
     adapt: go on learning each voice from confident solo speech, in memory only.
     low_latency: 25 ms in all, for calls: asymmetric windows, and a lag of 0 whatever `lag_hops` says.
+    guests: give each person who is not enrolled a stream of their own. With no voices it is on by itself.
     """
 
     lag_hops: int = 4
@@ -31,6 +32,7 @@ class Settings:
     grammar: Path | None = None
     adapt: bool = False
     low_latency: bool = False
+    guests: bool = False
 
     def __post_init__(self) -> None:
         if self.dynamics is None:
@@ -43,6 +45,8 @@ class Settings:
             raise InputError(f"dynamics must be one of {', '.join(DYNAMICS)}, not {self.dynamics!r}")
         if self.likelihood not in LIKELIHOODS:
             raise InputError(f"the likelihood must be one of {', '.join(LIKELIHOODS)}, not {self.likelihood!r}")
+        if self.plain and self.guests:
+            raise InputError("the paper's model cannot learn guests: leave out --plain or --guests")
         if self.dynamics == "grammar" and not self.grammar:
             raise InputError("grammar dynamics need a grammar: give --grammar FILE.jsgf")
 

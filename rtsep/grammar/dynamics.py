@@ -9,7 +9,7 @@ steps, and its belief then weighs the states of the acoustic layer, which decide
 """
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,10 +18,10 @@ from scipy.special import expit
 from rtsep.arrays import Floats, Indices
 from rtsep.grammar.decoder import Decoder, Heard
 from rtsep.grammar.labelling import Labeller, SpeakerModels
-from rtsep.grammar.lessons import is_taught, lessons_of
+from rtsep.grammar.lessons import lessons_of
 from rtsep.grammar.lexicon import Grammar
-from rtsep.grammar.network import StateNetwork, grammar_units, lone_state
-from rtsep.grammar.units import PAUSE
+from rtsep.grammar.network import StateNetwork, lone_state
+from rtsep.grammar.units import PAUSE, Units
 from rtsep.separation.hmm import Hmm
 from rtsep.separation.search import Dynamics, Pairs, best_of_each
 from rtsep.voices.voice import STATES, Voice
@@ -38,13 +38,37 @@ _CLAIM_NATS = 3.0
 
 
 @dataclass(frozen=True, eq=False)
-class _Talker:
-    voice: Voice
+class TaughtVoice:
+    """A voice laid out for one grammar. Streams share it."""
+
     prior: Floats  # (D + 1,)
     network: StateNetwork
     emissions: Floats  # (U + 1, D + 1): B, with a last row for free speech
-    labeller: Labeller | None
-    free_speech: Floats  # (D + 1,)
+    models: SpeakerModels
+
+
+def taught_voice(voice: Voice, grammar: Grammar, units: Units) -> TaughtVoice:
+    prior, lessons = Hmm.of(voice.bands[0]).prior, lessons_of(voice)
+    emissions = np.pad(lessons.averages(units, lessons.states), (0, 1))
+    pause = emissions[units.rows[PAUSE][0]]
+    pause *= 1 - _ABSENT_IN_A_PAUSE
+    pause[-1] = _ABSENT_IN_A_PAUSE
+    speech = np.append(np.delete(lessons.states, lessons.units.rows[PAUSE][0], axis=0).sum(axis=0), 0)
+    emissions[-1] = (1 - _PAUSES_IN_FREE_SPEECH) * speech / speech.sum() + _PAUSES_IN_FREE_SPEECH * pause
+    emissions += _UNEXPECTED_STATES * (prior - emissions)
+    return TaughtVoice(prior, lessons.network(grammar, units), emissions, SpeakerModels(units, [lessons]))
+
+
+class _Talker:
+    """One who was never taught can only speak freely."""
+
+    def __init__(self, voice: Voice, taught: TaughtVoice | None) -> None:
+        self.name, self.taught = voice.name, taught
+        self.prior = taught.prior if taught else Hmm.of(voice.bands[0]).prior
+        self.network = taught.network if taught else lone_state()
+        self.emissions = (taught.emissions if taught else self.prior[None]).copy()
+        self.labeller = Labeller(taught.models) if taught else None
+        self.free_speech = self.emissions[-1].copy()
 
     def expect_freely(self, likelihoods: Floats) -> None:
         """Lets free speech lean towards the states that fit this frame. With a fixed row, any sentence that ran near
@@ -54,10 +78,10 @@ class _Talker:
 
 
 class GrammarLayer:
-    """Follows two talkers through a grammar. One who was never taught can only speak freely."""
+    """Follows two talkers through a grammar. `taught` holds the voices that know it, by name."""
 
-    def __init__(self, grammar: Grammar, lag_hops: int) -> None:
-        self._grammar, self._units, self._lag_hops = grammar, grammar_units(grammar), lag_hops
+    def __init__(self, taught: Mapping[str, TaughtVoice], lag_hops: int) -> None:
+        self.taught, self._lag_hops = taught, lag_hops
         self._talkers: dict[int, _Talker] = {}
         self._decoder = Decoder()
         self._finals: list[Heard] = []
@@ -65,9 +89,9 @@ class GrammarLayer:
     def seat(self, voices: tuple[Voice, Voice], acoustic: Dynamics) -> Dynamics:
         """Sets the talkers from the next frame on, and returns the dynamics for their first band."""
         for side, voice in enumerate(voices):
-            seated = self._talkers[side].voice if side in self._talkers else None
-            if seated is None or seated.name != voice.name or seated.lessons is not voice.lessons:
-                self._talkers[side] = self._talker(voice)
+            seated, taught = self._talkers.get(side), self.taught.get(voice.name)
+            if seated is None or seated.name != voice.name or seated.taught is not taught:
+                self._talkers[side] = _Talker(voice, taught)
                 self._decoder.seat(side, voice.name, self._talkers[side].network)
         return _Alternation(self, acoustic, self._lag_hops)
 
@@ -120,23 +144,6 @@ class GrammarLayer:
         talker, latest = self._talkers[side], self._decoder.search.latest
         shares = np.bincount(talker.network.units[latest.states[side]], latest.weights(), len(talker.emissions))
         return np.log(shares.astype(np.float32) @ talker.emissions / talker.prior)
-
-    def _talker(self, voice: Voice) -> _Talker:
-        prior = Hmm.of(voice.bands[0]).prior
-        if not is_taught(voice):
-            return _Talker(voice, prior, lone_state(), prior[None].copy(), None, prior)
-        lessons = lessons_of(voice)
-        emissions = np.pad(lessons.averages(self._units, lessons.states), (0, 1))
-        pause = emissions[self._units.rows[PAUSE][0]]
-        pause *= 1 - _ABSENT_IN_A_PAUSE
-        pause[-1] = _ABSENT_IN_A_PAUSE
-        speech = np.append(np.delete(lessons.states, lessons.units.rows[PAUSE][0], axis=0).sum(axis=0), 0)
-        emissions[-1] = (1 - _PAUSES_IN_FREE_SPEECH) * speech / speech.sum() + _PAUSES_IN_FREE_SPEECH * pause
-        emissions += _UNEXPECTED_STATES * (prior - emissions)
-        labeller = Labeller(SpeakerModels(self._units, [lessons]))
-        return _Talker(
-            voice, prior, lessons.network(self._grammar, self._units), emissions, labeller, emissions[-1].copy()
-        )
 
 
 class _Alternation:

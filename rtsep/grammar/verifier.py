@@ -16,7 +16,7 @@ from rtsep.events import Transcript
 from rtsep.grammar.decoder import Heard
 from rtsep.signal.framing import HOP, HOPS_PER_SECOND
 from rtsep.signal.front_end import Frame
-from rtsep.voices.frame_scores import SignatureScores
+from rtsep.voices.frame_scores import SignatureScores, signature_tables
 from rtsep.voices.store import background_voice
 from rtsep.voices.voice import Voice
 
@@ -25,6 +25,7 @@ _CLEAR_NATS = 3.0  # by which one signature must beat another
 _LEAST_SHARE = 0.1  # a command under a stranger as loud has over three times this
 _CHANCE_FRAMES = 6  # a stranger can match a signature for this long
 _MOST_MISFIT_NATS, _TALKED_OVER_NATS = 3.8, 3.2
+_WORST_FRAME_NATS = 14.0  # so that one frame that was talked over cannot refuse a sentence
 # A word may fit this much worse than the rest of its sentence in each frame, and `_MOST_EXCESS_NATS` more in all.
 _WORD_SCALE, _WORD_SLACK_NATS, _MOST_EXCESS_NATS = 1.5, 0.8, 32.0
 # The pauses round a command, in hops from its ends. What is nearer may be its own onset or echo.
@@ -48,11 +49,12 @@ class CommandVerifier:
 
     def seat(self, voices: tuple[Voice, Voice]) -> None:
         self._names = [voice.name for voice in voices]
-        self._signatures.prepare([*voices, background_voice()])
+        self._tables = signature_tables([*voices, background_voice()])
 
     def observe(self, start_sample: int, frame: Frame, offsets: Floats) -> list[float]:
         """Returns by how many nats each talker's signature beats that of `others`."""
-        *own, others = self._signatures.push(frame.log_powers - offsets.mean(axis=0), np.arange(3)).tolist()
+        self._signatures.push(frame.log_powers - offsets.mean(axis=0))
+        *own, others = self._signatures.scores(self._tables, np.arange(3)).tolist()
         margins = [score - others for score in own]
         if frame.loud:
             clear = tuple(name for name, margin in zip(self._names, margins, strict=True) if margin > _CLEAR_NATS)
@@ -74,7 +76,8 @@ class CommandVerifier:
         # The less of it that is the talker's alone, the more its fit may have been spoiled by someone else.
         alone = len(owned) / len(during)
         return (
-            fmean(recognised) < _MOST_MISFIT_NATS + _TALKED_OVER_NATS * (1 - alone) ** 2
+            fmean(min(misfit, _WORST_FRAME_NATS) for misfit in recognised)
+            < _MOST_MISFIT_NATS + _TALKED_OVER_NATS * (1 - alone) ** 2
             and _worst_excess_nats(final, owned) * alone < _MOST_EXCESS_NATS
             and self._stands_alone(final)
         )

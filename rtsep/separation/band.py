@@ -1,7 +1,7 @@
 """The Iroquois model over one band: score, prune, search, explain."""
 
-from collections import deque
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,28 +13,37 @@ from rtsep.separation.search import CANDIDATES, Dynamics, Pairs, best_of_each, b
 Likelihood = Callable[[tuple[Hmm, Hmm], Floats, Floats, Floats, int], Scored]
 
 
-class BandSeparator:
-    """Takes a frame and explains the one `lag_hops` before it."""
+class ScoredBand(NamedTuple):
+    """What a band keeps of a frame until it is decided."""
 
-    def __init__(self, likelihood: Likelihood, lag_hops: int) -> None:
+    scored: Scored
+    dynamics: Dynamics
+
+
+class BandSeparator:
+    """`push` takes each frame, and `explain` then takes the one that was pushed a lag before."""
+
+    def __init__(self, likelihood: Likelihood) -> None:
         self._likelihood = likelihood
-        self._pending: deque[tuple[Scored, Dynamics]] = deque(maxlen=lag_hops + 1)
 
     def seat(self, bins: slice, hmms: tuple[Hmm, Hmm], dynamics: Dynamics) -> None:
         """Sets the two voices, from the next frame on."""
         self.bins, self._hmms, self._dynamics = bins, hmms, dynamics
         self._kappa = np.float32(kappa(bins))
 
-    def push(self, observed: Floats, over_noise: Floats, hurried: bool) -> Floats:
-        """(2, BINS) and (BINS,) → `Scored.explain` of the decided frame."""
+    def push(self, observed: Floats, over_noise: Floats, hurried: bool) -> ScoredBand:
+        """`observed` is (2, BINS), and `over_noise` (BINS,)."""
         log_priors = self._dynamics.expected() / self._kappa
         observed = np.ascontiguousarray(observed[:, self.bins])
         likelihood = MaxFrame if hurried else self._likelihood
         candidates = self._dynamics.fewest_candidates if hurried else self._dynamics.candidates
         frame = likelihood(self._hmms, observed, over_noise[self.bins], log_priors, candidates)
-        pairs = self._dynamics.advance(frame.states, frame.log_likelihoods * self._kappa)
-        self._pending.append((frame, self._dynamics))
-        decided, its_dynamics = self._pending[0]
+        self._decided = self._dynamics.advance(frame.states, frame.log_likelihoods * self._kappa)
+        return ScoredBand(frame, self._dynamics)
+
+    def explain(self, due: ScoredBand) -> Floats:
+        """As `Scored.explain`."""
+        (decided, its_dynamics), pairs = due, self._decided
         if its_dynamics is not self._dynamics:
             # The voices have changed since, and the new search knows nothing of this frame.
             rows, columns = best = best_of_each(decided.log_likelihoods, CANDIDATES)

@@ -6,7 +6,7 @@ import numpy as np
 
 from rtsep.arrays import Floats
 from rtsep.signal.front_end import Frame
-from rtsep.voices.frame_scores import SignatureScores
+from rtsep.voices.frame_scores import SignatureScores, signature_tables
 from rtsep.voices.voice import OTHERS, Voice
 
 HINTS = 5
@@ -22,13 +22,16 @@ class Hints:
         self._signatures = SignatureScores()
         self._averages = [0.0] * len(_MEMORIES_FRAMES)
 
-    def seat(self, voices: tuple[Voice, Voice]) -> None:
-        self._voices = voices
-        self._signatures.prepare(voices)
+    def seat(self, voices: tuple[Voice, Voice], same_people: bool) -> None:
+        """What was said of two other people says nothing of these."""
+        self._voices, self._tables = voices, signature_tables(voices)
+        if not same_people:
+            self._averages = [0.0] * len(_MEMORIES_FRAMES)
 
     def push(self, frame: Frame, channel: Floats) -> float:
         """The frame's own vote. `channel` (BINS,) is what the microphone and the room add to every voice."""
-        first, second = self._signatures.push(frame.log_powers - channel, _BOTH).tolist()
+        self._signatures.push(frame.log_powers - channel)
+        first, second = self._signatures.scores(self._tables, _BOTH).tolist()
         vote = math.tanh((first - second) / _SURE_NATS)
         if frame.loud:
             self._averages = [

@@ -29,6 +29,10 @@ class Hmm:
     def of(cls, band: Band) -> "Hmm":
         return cls(band)
 
+    def warm(self) -> None:
+        """Lays out now what the first hop would."""
+        _ = self.sketch, self.prior, self.transitions
+
     @cached_property
     def table(self) -> Floats:
         """(D + 1, 2, padded F): means and 1 / σ, with zeros in the padding."""

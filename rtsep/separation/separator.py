@@ -1,6 +1,5 @@
 """The Iroquois model over all of two voices' bands, with their gains."""
 
-from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
@@ -10,7 +9,7 @@ from numba import float32, njit, types
 
 from rtsep.arrays import Floats, Indices
 from rtsep.kernels import FAST, LIST, ROW, STACK, TABLE
-from rtsep.separation.band import BandSeparator, Likelihood
+from rtsep.separation.band import BandSeparator, Likelihood, ScoredBand
 from rtsep.separation.gains import Gain
 from rtsep.separation.hints import Hints
 from rtsep.separation.hmm import Hmm
@@ -38,11 +37,15 @@ class Decision:
     hints: Floats  # (HINTS,)
 
 
-class _Pending(NamedTuple):
+class ScoredFrame(NamedTuple):
+    """What the separator keeps of a frame until it is decided."""
+
+    number: int
     frame: Frame
     offsets: Floats
-    gains: tuple[Gain, Gain]
+    gains: tuple[Gain, ...]
     vote: float
+    bands: list[ScoredBand]
 
 
 @njit(types.Tuple((TABLE, TABLE, TABLE, float32, float32))(STACK, LIST, TABLE, ROW), **FAST)
@@ -67,20 +70,21 @@ def _fused(
 
 
 class Separator:
-    """Takes a frame and decides the one `lag_hops` before it; until there is one, the first."""
+    """`push` takes each frame, and `decide` then takes the one that was pushed a lag before."""
 
     def __init__(self, settings: "Settings") -> None:
         self._settings = settings
         widths = BAND_WIDTHS if settings.refined else BAND_WIDTHS[:1]
-        self._bands = [BandSeparator(_likelihood(settings.likelihood), settings.lag_hops) for _ in widths]
+        self._bands = [BandSeparator(_likelihood(settings.likelihood)) for _ in widths]
         self._widths = np.array(widths, np.int32)
         self._hints = Hints()
-        self._pending: deque[_Pending] = deque(maxlen=settings.lag_hops + 1)
+        self._gains: tuple[Gain, ...] = ()
+        self._frames = 0
 
     def seat(self, voices: tuple[Voice, Voice], gains: tuple[Gain, Gain], layer: Layer | None = None) -> None:
         """Sets the two talkers, from the next frame on. `layer` puts further dynamics over the acoustic ones."""
+        self._hints.seat(voices, same_people=gains == self._gains)
         self._gains = gains
-        self._hints.seat(voices)
         for band, *learned in zip(self._bands, voices[0].bands, voices[1].bands, strict=False):
             a, b = map(Hmm.of, learned)
             acoustic = self._dynamics(a, b)
@@ -92,17 +96,20 @@ class Separator:
         """(2, BINS): each talker's gain and channel, in nats against the frame's level."""
         return np.array([gain.offsets(frame.level_nats) for gain in self._gains])
 
-    def push(self, frame: Frame, hurried: bool = False) -> Decision:
+    def push(self, frame: Frame, hurried: bool = False) -> ScoredFrame:
         offsets = self.offsets(frame)
         observed, over_noise = frame.log_powers - offsets, frame.log_powers - frame.noise
-        explained = [band.push(observed, over_noise, hurried) for band in self._bands]
+        bands = [band.push(observed, over_noise, hurried) for band in self._bands]
         vote = self._hints.push(frame, (self._gains[0].channel + self._gains[1].channel) * 0.5)
-        self._pending.append(_Pending(frame, offsets, self._gains, vote))
-        return self._decide(self._pending[0], explained)
+        self._frames += 1
+        return ScoredFrame(self._frames, frame, offsets, self._gains, vote, bands)
 
-    def _decide(self, due: _Pending, explained: list[Floats]) -> Decision:
-        frame, offsets, gains, vote = due
-        joined = np.concatenate(explained, axis=2)
+    def decide(self, due: ScoredFrame) -> Decision | None:
+        """None if the room fell quiet during the lag, so that the search did not go on."""
+        number, frame, offsets, gains, vote, bands = due
+        if number != self._frames - self._settings.lag_hops:
+            return None
+        joined = np.concatenate([band.explain(own) for band, own in zip(self._bands, bands, strict=True)], axis=2)
         band_masks, band_spectra, masks, *held = _fused(joined, self._widths, offsets, frame.powers)
         for talker, belief in enumerate((0.5 + _TRUST * vote, 0.5 - _TRUST * vote)):
             gains[talker].learn(frame, held[talker] / frame.power, belief, joined[talker])

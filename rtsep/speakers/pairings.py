@@ -42,9 +42,6 @@ class Pairings:
         """How much better than the other partners this voice has explained the frames, on average."""
         return self._contenders[voice].advantage_nats if voice in self._contenders else 0.0
 
-    def gain(self, voice: Voice) -> Gain:
-        return self._contenders[voice].gain if voice in self._contenders else Gain()
-
     def trial(self, frame: Frame, leader: Voice, partners: Sequence[Voice]) -> Iterator[None]:
         """Tries each partner on one frame. It yields between them, so that the work can be spread over hops."""
         first, tried = self._contender(leader), {}

@@ -14,6 +14,14 @@ def smoothed(posterior: Floats, frame_posterior: Floats, confidence: float = 1.0
     return posterior + np.float32((1 - ALPHA) * confidence) * (frame_posterior - posterior)
 
 
+def of_two_talkers(shares: Floats) -> Floats:
+    """Equation 10 for each stream on its own, or the louder talker would erase the other."""
+    shares = shares + np.float32(1e-6)
+    rest = np.where(np.arange(len(shares)) == shares.argmax(), np.float32(1e-12), shares)
+    posterior = shares.max() * sharpened(shares) + rest.max() * sharpened(rest)
+    return posterior / posterior.sum()
+
+
 def sharpened(posterior: Floats) -> Floats:
     """Equation 10, along the last axis."""
     boosted = (posterior / posterior.max(axis=-1, keepdims=True)) ** BETA

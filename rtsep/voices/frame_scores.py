@@ -88,27 +88,31 @@ class SignatureScores:
     def __init__(self) -> None:
         self._recent = np.zeros((signature.DELTA_HOPS + 1, signature.COSINES.shape[1]), np.float32)
 
-    def prepare(self, voices: Sequence[Voice]) -> None:
-        self._tables = aligned_zeros((len(voices), *_laid_out(voices[0].signature).shape))
-        np.stack([_laid_out(voice.signature) for voice in voices], out=self._tables)
-
-    def push(self, log_powers: Floats, chosen: Indices) -> Floats:
-        """Log-likelihoods under the `chosen` of the voices. It must see every frame, to know how the cepstra move."""
+    def push(self, log_powers: Floats) -> None:
+        """It must see every frame, to know how the cepstra move."""
         _push_cepstra(log_powers, _FILTERS, _FIRST_BINS, signature.COSINES, self._recent)
-        return _best_components(self._recent, self._tables, chosen)
+
+    def scores(self, tables: Floats, chosen: Indices) -> Floats:
+        """The newest frame's log-likelihoods under the `chosen` of `signature_tables`."""
+        return _best_components(self._recent, tables, chosen)
+
+
+def signature_tables(voices: Sequence[Voice]) -> Floats:
+    tables = aligned_zeros((len(voices), *_laid_out(voices[0].signature).shape))
+    return np.stack([_laid_out(voice.signature) for voice in voices], out=tables)
 
 
 class GainMixtureScores:
-    """The paper's measure, in place of `SignatureScores`."""
+    """The paper's measure."""
 
-    def prepare(self, voices: Sequence[Voice]) -> None:
+    def __init__(self, voices: Sequence[Voice]) -> None:
         bands = [voice.bands[0] for voice in voices]
         self._tables = [
             (band.means, band.variances, np.log(band.frames / band.frames.sum()) - np.log(band.variances).sum(1) / 2)
             for band in bands
         ]
 
-    def push(self, log_powers: Floats, chosen: Indices) -> Floats:
+    def scores(self, log_powers: Floats, chosen: Indices) -> Floats:
         scores = [gain_mixture_log_likelihood(log_powers, *self._tables[number]) for number in chosen]
         return np.array(scores, np.float32) * _GAIN_MIXTURE_SCALE
 

@@ -4,7 +4,7 @@ from scipy import special, stats
 from rtsep.signal.framing import spectrogram
 from rtsep.signal.front_end import FrontEnd
 from rtsep.voices import signature
-from rtsep.voices.frame_scores import GAINS_NATS, GainMixtureScores, SignatureScores
+from rtsep.voices.frame_scores import GAINS_NATS, GainMixtureScores, SignatureScores, signature_tables
 from tests.synthetic import speech
 
 
@@ -14,9 +14,12 @@ def frames(talker):
 
 
 def last_scores(plain, heard, voices):
-    scores = GainMixtureScores() if plain else SignatureScores()
-    scores.prepare(voices)
-    return [scores.push(frame.log_powers, np.arange(len(voices))) for frame in heard][-1]
+    everyone, signatures = np.arange(len(voices)), SignatureScores()
+    if plain:
+        return GainMixtureScores(voices).scores(heard[-1].log_powers, everyone)
+    for frame in heard:
+        signatures.push(frame.log_powers)
+    return signatures.scores(signature_tables(voices), everyone)
 
 
 def test_the_gain_mixture_equals_a_scipy_reference(voices):

@@ -9,8 +9,8 @@ from rtsep.arrays import Floats
 from rtsep.signal.framing import RATE
 from training.data.corpus import SCORING_READERS, librispeech, librispeech_ids
 
-# Two men and two women, kept out of all training to show whether it generalises.
-DEVELOPMENT_READERS = ("1089", "5105", "1580", "4446")
+# Four men, then four women, kept out of training to show whether it generalises.
+DEVELOPMENT_READERS = ("1089", "5105", "2300", "7021", "1580", "4446", "3570", "4992")
 
 
 class Reading(NamedTuple):

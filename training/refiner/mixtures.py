@@ -84,7 +84,11 @@ def example(parts: Floats, voices: tuple[Voice, Voice], lag_hops: int) -> dict[s
     separator, front_end = Separator(Settings(lag_hops=lag_hops)), FrontEnd()
     separator.seat(voices, (Gain(), Gain()))
     spectra = spectrogram(np.pad(parts.sum(axis=0), (0, lag_hops * HOP)))
-    decisions = [separator.push(front_end.observe(spectrum)) for spectrum in spectra][lag_hops : lag_hops + SCENE_HOPS]
+    scored, decisions = [], []
+    for spectrum in spectra[: lag_hops + SCENE_HOPS]:
+        scored.append(separator.push(front_end.observe(spectrum)))
+        if len(scored) > lag_hops and (decision := separator.decide(scored.pop(0))):
+            decisions.append(decision)
     return {
         "band_masks": np.array([each.band_masks for each in decisions], np.float16),
         "band_spectra": np.array([each.band_spectra for each in decisions], np.float16),

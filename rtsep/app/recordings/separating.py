@@ -12,7 +12,7 @@ from rtsep.app.options import text_settings
 from rtsep.app.recordings.output import abandoned_drafts_removed
 from rtsep.app.recordings.separation_job import Job
 from rtsep.app.recordings.workers import Workers
-from rtsep.audio.audiofile import find_audio
+from rtsep.audio.audiofile import find_audio, read_blocks
 from rtsep.errors import InputError
 from rtsep.kernels.cores import usable_cores
 from rtsep_clients.systems import memory_bytes
@@ -24,7 +24,11 @@ def separate_one(options: Namespace, mixture: Path, out: Path, *, progress: bool
     """The files written."""
     text = text_settings(options)
     job = Job(mixture, options.channel, out, text=text is not None, plot=options.plot, progress=progress)
-    engine = build_engine(options)
+    if options.two_pass and mixture.is_fifo():
+        raise InputError(f"{mixture}: --two-pass reads the recording again, so it needs a file and not a pipe")
+    with threadpool_limits(1):
+        read = (lambda: read_blocks(mixture, options.channel)) if options.two_pass else None
+        engine = build_engine(options, two_pass=read)
     transcriber = None
     if text and not options.grammar:  # under a grammar the engine transcribes by itself
         from rtsep.text.loading import build_transcriber

@@ -1,4 +1,4 @@
-"""Turns each talker's spectra back into sound, and keeps streams whole as talkers come and go."""
+"""Turns each name's spectra back into sound, and keeps streams whole as talkers come and go."""
 
 from collections.abc import Mapping
 
@@ -6,7 +6,7 @@ from rtsep.arrays import Complexes, Floats
 from rtsep.signal.framing import Synthesiser, Windows
 
 
-class Streams:
+class Synthesis:
     """A stream fades in with its first window, and runs on until its last has faded out: so there is no click."""
 
     def __init__(self, windows: Windows) -> None:

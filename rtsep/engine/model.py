@@ -1,0 +1,77 @@
+"""All that never changes while sound flows. Any number of streams can share one model."""
+
+import unicodedata
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from rtsep.engine.settings import Settings, windows_for
+from rtsep.errors import InputError
+from rtsep.speakers.enrolled import Enrolled
+from rtsep.speakers.networks import shipped_networks
+from rtsep.voiceprint.network import shipped_weights
+from rtsep.voices.voice import OTHERS, Voice
+
+if TYPE_CHECKING:
+    from rtsep.grammar.listener import GrammarModel
+
+MAX_VOICES = 1000
+
+
+class Model:
+    """`talkers` are those who were named, and whose streams are always published. `taken` holds every enrolled name.
+
+    One made after an `earlier` keeps the voice of a named talker who is now missing, and reuses what it can.
+    """
+
+    def __init__(
+        self, voices: Mapping[str, Voice], talkers: Sequence[str], settings: Settings, earlier: "Model | None" = None
+    ) -> None:
+        self.settings, self.windows = settings, windows_for(settings)
+        self.guests: bool = earlier.guests if earlier else settings.guests or not (voices or talkers)
+        named = _checked(talkers, {*voices, *(earlier.talkers if earlier else ())})
+        self.talkers: tuple[str, ...] = tuple(name for name in named if name != OTHERS or not self.guests)
+        if self.guests and settings.plain:
+            raise InputError("--plain needs enrolled voices; `rtsep enroll NAME AUDIO` makes one")
+        check_count(voices, named)
+        kept = earlier.enrolled.voices if earlier else {}
+        names = [name for name in named if name != OTHERS] or list(voices)
+        chosen = {name: _called(name, voices[name]) if name in voices else kept[name] for name in names}
+        # One or two named talkers keep the separator's seats, and nobody else is published.
+        self.fixed = 0 < len(named) <= 2 and not self.guests
+        self.enrolled: Enrolled = Enrolled(
+            chosen, tuple(names) if self.fixed else (), closed=self.fixed and len(names) == 2
+        )
+        self.taken = frozenset(voices)
+        self.voiceprint_weights, self.tracker_networks = shipped_weights(), shipped_networks()
+        self.grammar: GrammarModel | None = _grammar(settings, chosen, earlier.grammar if earlier else None)
+
+
+def check_count(voices: Mapping[str, Voice], talkers: Sequence[str]) -> None:
+    if (count := len(talkers or voices)) > MAX_VOICES:
+        raise InputError(f"cannot look among {count} voices: the limit is {MAX_VOICES}; name the talkers")
+
+
+def _checked(talkers: Sequence[str], known: set[str]) -> tuple[str, ...]:
+    if isinstance(talkers, str):
+        raise InputError(f"talkers must be a list of names, such as [{talkers!r}]")
+    names = tuple(unicodedata.normalize("NFC", name) for name in talkers)
+    if len(set(names)) < len(names) or names == (OTHERS,):
+        raise InputError(f"name different talkers, at least one of them enrolled, not {', '.join(names)}")
+    for name in names:
+        if name != OTHERS and name not in known:
+            raise InputError(f"no voice named {name!r}; `rtsep voices` lists them")
+    return names
+
+
+def _called(name: str, voice: Voice) -> Voice:
+    """A voice goes by the key that it was given under."""
+    return voice if voice.name == name else replace(voice, name=name)
+
+
+def _grammar(settings: Settings, voices: Mapping[str, Voice], earlier: "GrammarModel | None") -> "GrammarModel | None":
+    if not settings.grammar:
+        return None
+    from rtsep.grammar.listener import GrammarModel  # its kernels and dictionary load only for those who use them
+
+    return GrammarModel(settings.grammar, settings.dynamics == "grammar", voices.values(), earlier)

@@ -1,0 +1,47 @@
+"""Says who is present and who is speaking, several times a second."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+import numpy as np
+
+from rtsep.engine.names import Names
+from rtsep.engine.ring import Row
+from rtsep.events import Speakers
+from rtsep.separation.gains import Gain
+from rtsep.signal.framing import HOP
+from rtsep.signal.level import DB_PER_NAT, FULL_SCALE_NATS
+from rtsep.speakers import sdl
+from rtsep.speakers.tracker import Tracker
+
+_REPORT_HOPS = 10
+_REPORTED_ACTIVE_HOPS = 3
+_REPORTED_NAMES = 12
+
+
+class Reporter:
+    def __init__(self, tracker: Tracker, names: Names) -> None:
+        self._tracker, self._names = tracker, names
+        self._active_hops: Counter[str] = Counter()
+        self._unheard = Gain()
+
+    def push(self, due: Row, active: Iterable[str]) -> list[Speakers]:
+        self._active_hops.update(active)
+        if due.start_sample // HOP % _REPORT_HOPS:
+            return []
+        speaking = self._names.speaking
+        active = tuple(name for name in speaking if self._active_hops[name] >= _REPORTED_ACTIVE_HOPS)
+        self._active_hops.clear()
+        gain_db = {
+            name: DB_PER_NAT * ((slot.gain if slot else self._unheard).nats(due.frame.level_nats) - FULL_SCALE_NATS)
+            for name, slot in speaking.items()
+        }
+        return [Speakers(due.start_sample, self._posterior(), active, gain_db)]
+
+    def _posterior(self) -> dict[str, float]:
+        shares: dict[str, float] = {}
+        for slot, share in self._tracker.shares().items():
+            name = self._names.known_as(slot)
+            shares[name] = shares.get(name, 0) + share
+        names, posterior = list(shares), sdl.of_two_talkers(np.array(list(shares.values()), np.float32))
+        return {names[n]: float(posterior[n]) for n in np.argsort(-posterior, kind="stable")[:_REPORTED_NAMES]}

@@ -1,0 +1,31 @@
+"""The voices that can be named, laid out once and shared by every stream."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from rtsep.voiceprint.shape import DIMENSIONS
+from rtsep.voices.frame_scores import signature_tables
+from rtsep.voices.store import background_voice
+from rtsep.voices.voice import Voice
+from rtsep.voices.voiceprints import voiceprint_of, voiceprint_seconds
+
+
+class Enrolled:
+    """Each table has a row for each of the N voices, and a last one for `others`, whose voiceprint is zero.
+
+    `pinned` names those who keep a seat throughout. `closed` says that nobody else may be speaking.
+    """
+
+    def __init__(self, voices: Mapping[str, Voice], pinned: tuple[str, ...] = (), closed: bool = False) -> None:
+        self.voices, self.names, self.pinned, self.closed = dict(voices), tuple(voices), pinned, closed
+        self.rows = {name: row for row, name in enumerate(voices)}
+        self.voiceprints = np.array([*map(voiceprint_of, voices.values()), np.zeros(DIMENSIONS)], np.float32)
+        self.seconds = np.array([*map(voiceprint_seconds, voices.values()), 0], np.float32)
+        self.signatures = signature_tables([*voices.values(), background_voice()])
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def row(self, name: str | None) -> int:
+        return len(self) if name is None else self.rows[name]

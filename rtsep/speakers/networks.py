@@ -1,0 +1,83 @@
+"""The tracker's three small networks, without torch. training/tracker defines them and makes their weights."""
+
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from rtsep.arrays import Floats
+from rtsep.separation.refiner import layers
+
+WEIGHTS_PATH = Path(__file__).with_name("weights.npz")
+WIDTH = 32
+# A candidate's logits: of speaking alone and of being one of two. The newcomer's has two more.
+ALONE, PAIRED, NOBODY, TWO_NEWCOMERS = range(4)
+LONGEST_STEPS = 600  # training hears nobody for longer, so more counts as this much
+LOOK_AHEAD_STEPS = 2  # it describes the step that the default lag is about to give out
+
+
+class Activity(NamedTuple):
+    speech: float  # the probability that anyone is speaking
+    overlap: float  # that two are, given speech
+    speaking: Floats  # (R,): that each candidate is, given speech
+
+
+def naming_inputs(cosines: Floats, steps: float, enrolled_seconds: Floats, margins: Floats) -> Floats:
+    """(N, 4): someone's speech here against each enrolled voice. `margins` are their signatures' means."""
+    heard = np.full_like(cosines, _length(steps))
+    return np.column_stack([4 * cosines - 2, heard, np.log1p(enrolled_seconds) - 3, np.tanh(margins / 8) * 2])
+
+
+def merging_inputs(cosines: Floats, steps: Floats | float, other_steps: Floats) -> Floats:
+    """(N, 4): pairs of stretches of speech in one room, with the (N, 2) cosines of their local prints."""
+    lengths = _length(np.array([np.minimum(steps, other_steps), np.maximum(steps, other_steps)]))
+    return np.column_stack([4 * cosines - 2, *lengths])
+
+
+def _length(steps: Floats | float) -> Floats:
+    return np.log1p(np.minimum(steps, LONGEST_STEPS)) - 4
+
+
+class Networks:
+    def __init__(self, path: Path) -> None:
+        with np.load(path) as saved:
+            self._saved = dict(saved)
+        self._first, self._last = (layers.packed(*self._layer(f"activity.{name}")) for name in ("first", "last"))
+        inputs, recurrent, *biases = (
+            self._saved[f"activity.memory.{part}_l0"] for part in ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
+        )
+        self._memory = layers.packed(np.hstack([inputs, recurrent]), biases[0] + biases[1])
+
+    def activity(self, features: Floats, state: Floats, newcomers: bool) -> Activity:
+        """One step. The first of the R candidates is the newcomer; `state` (2, R, WIDTH) is updated in place."""
+        hidden = np.maximum(layers.linear(features, self._first), 0)
+        logits = layers.linear(layers.lstm(hidden, state, self._memory), self._last)
+        odds = np.exp(logits[:, : TWO_NEWCOMERS + 1].clip(-40, 40), dtype=float)
+        nobody = odds[0, NOBODY]
+        odds[0] *= newcomers
+        paired = odds[:, PAIRED] * (odds[:, PAIRED].sum() - odds[:, PAIRED])
+        overlap = paired.sum() / 2 + odds[0, TWO_NEWCOMERS]
+        speech = odds[:, ALONE].sum() + overlap
+        paired[0] += odds[0, TWO_NEWCOMERS]
+        return Activity(speech / (speech + nobody), overlap / speech, (odds[:, ALONE] + paired) / speech)
+
+    def naming(self, inputs: Floats) -> Floats:
+        """The log-likelihood ratio that the speech of each row of `naming_inputs` is that voice's."""
+        return self._calibrated("naming", inputs)
+
+    def merging(self, inputs: Floats) -> Floats:
+        """The log-likelihood ratio that each pair of `merging_inputs` is one person."""
+        return self._calibrated("merging", inputs)
+
+    def _calibrated(self, name: str, inputs: Floats) -> Floats:
+        (first, first_bias), (last, last_bias) = self._layer(f"{name}.0"), self._layer(f"{name}.2")
+        return np.logaddexp(0, inputs @ first.T + first_bias) @ last[0] + last_bias
+
+    def _layer(self, name: str) -> tuple[Floats, Floats]:
+        return self._saved[f"{name}.weight"], self._saved[f"{name}.bias"]
+
+
+@cache
+def shipped_networks() -> Networks:
+    return Networks(WEIGHTS_PATH)

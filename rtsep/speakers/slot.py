@@ -1,0 +1,54 @@
+"""One person in this room, whatever their name turns out to be."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from rtsep.arrays import Floats
+from rtsep.separation.gains import Gain
+from rtsep.speakers.learner import SoloSpeech
+from rtsep.speakers.local_print import SIZE
+from rtsep.voices.voice import Voice
+
+
+@dataclass(eq=False)
+class Slot:
+    """Until `steps` is above zero it only stands for someone who may speak: an enrolled person, or a newcomer."""
+
+    number: int
+    name: str | None = None  # of the enrolled voice that it is taken for
+    local_print: Floats = field(default_factory=lambda: np.zeros(SIZE, np.float32))  # summed over `steps`
+    steps: int = 0  # of solo speech
+    signature_sums: dict[str, tuple[float, int]] = field(default_factory=dict)  # each voice's margins, and how many
+    gain: Gain = field(default_factory=Gain)
+    solo: SoloSpeech = field(default_factory=SoloSpeech)
+    learned: Voice | None = None  # from `solo`
+    last_sample: int = 0  # when they last had the floor
+    merged_into: "Slot | None" = None
+
+    def call(self, name: str | None) -> None:
+        """What was learned under another name is let go."""
+        if name != self.name:
+            self.name, self.solo, self.learned = name, SoloSpeech(), None
+
+    @property
+    def current(self) -> "Slot":
+        return self.merged_into.current if self.merged_into else self
+
+
+class Floor(NamedTuple):
+    """Who is speaking now. Whatever is not the second talker's belongs to the first."""
+
+    first: Slot
+    second: Slot
+    second_share: float  # how much of what the separator gives the second is left with them
+    speech: bool
+
+
+class Handover(NamedTuple):
+    """What went to `giver` from `start_sample` on was `taker`'s. They are one slot if only its name has changed."""
+
+    giver: Slot
+    taker: Slot
+    start_sample: int

@@ -1,0 +1,193 @@
+"""Follows the people in a room: who has the floor, and which two the separator should listen for."""
+
+import math
+from typing import Protocol
+
+import numpy as np
+
+from rtsep.arrays import Floats
+from rtsep.signal.front_end import Frame
+from rtsep.speakers import sdl
+from rtsep.speakers.enrolled import Enrolled
+from rtsep.speakers.evidence import Evidence
+from rtsep.speakers.local_print import VOICE
+from rtsep.speakers.networks import WIDTH, Activity, Networks
+from rtsep.speakers.people import People, credit
+from rtsep.speakers.recent import Moment, RecentSpeech
+from rtsep.speakers.slot import Floor, Handover, Slot
+from rtsep.voiceprint.network import Step, unit
+from rtsep.voiceprint.shape import STEP_HOPS
+
+SHORTLIST = 36  # of the enrolled who have not spoken yet, so that a step's cost is bounded however many there are
+_REVIEW_STEPS = 16
+FIRST_WORDS_STEPS = 20  # less than this opens no slot
+# Probabilities: the lead that takes the floor or a seat from its holder, and what counts as sure.
+_FLOOR_MARGIN, _SEAT_MARGIN, _SURE = 0.1, 0.3, 0.85
+_HALF_OPEN_LOGIT = -3.3  # a second talker keeps their sound on far less than even odds
+
+
+class Tracker(Protocol):
+    """`handovers` gathers until it is emptied. `settled` is the solo speech that the last frame made certain."""
+
+    seats: tuple[Slot, Slot]
+    floor: Floor
+    handovers: list[Handover]
+    settled: Moment | None
+
+    def offer(self, enrolled: Enrolled) -> None: ...
+
+    def push(self, start_sample: int, frame: Frame, step: Step | None, hurried: bool) -> None: ...
+
+    def shares(self) -> dict[Slot, float]:
+        """How much of the recent speech was each one's, by the SDL recursion."""
+
+
+class SpeakerTracker:
+    """The `Tracker` that goes by voiceprints. Its candidates are the newcomer, the heard, and the likely enrolled."""
+
+    def __init__(self, enrolled: Enrolled, networks: Networks, people: People | None = None) -> None:
+        self._enrolled, self._networks, self._newcomers = enrolled, networks, True
+        self._people, self._evidence, self._recent = people or People(enrolled, networks), Evidence(), RecentSpeech()
+        self._candidates = [self._people.newcomer]
+        self._state, self._shares = np.zeros((2, 1, WIDTH), np.float32), np.zeros(1, np.float32)
+        self._frames: list[Frame] = []
+        self._steps = self._turn_sample = 0
+        self.handovers: list[Handover] = []
+        self.settled: Moment | None = None
+        self.seats = self._people.newcomer, self._people.newcomer
+        self.floor = Floor(*self.seats, 0.0, False)
+        self._line_up()
+
+    def offer(self, enrolled: Enrolled) -> None:
+        self._enrolled = enrolled
+        self._people.offer(enrolled)
+        self._line_up()
+
+    def push(self, start_sample: int, frame: Frame, step: Step | None, hurried: bool = False) -> None:
+        self._frames.append(frame)
+        self.settled, features = None, self._evidence.push(frame, step)
+        if features is None:
+            return
+        activity = self._networks.activity(features, self._state, self._newcomers)
+        votes = np.square(activity.speaking, dtype=np.float32)  # as in equation 6, a doubtful vote counts for little
+        self._shares = sdl.smoothed(self._shares, votes / votes.sum(), STEP_HOPS * activity.speech)
+        self._give_floor(start_sample, activity)
+        self._learn(start_sample, activity)
+        self._frames, self._steps = [], self._steps + 1
+
+    def shares(self) -> dict[Slot, float]:
+        return dict(list(zip(self._candidates, self._shares.tolist(), strict=True))[self._enrolled.closed :])
+
+    def _give_floor(self, start_sample: int, activity: Activity) -> None:
+        speech, speaking, holder = activity.speech > 0.5, self._accepted(activity.speaking), self.floor.first
+        first = self._first(speaking, speech)
+        if first is not holder:
+            self._hand_over(holder, first, start_sample, activity)
+        first.last_sample = start_sample
+        second = self._second(first, speaking) if speech or first is not holder else self.floor.second
+        chance = speaking[self._places[second]] if second is not first else 0.0
+        if self._enrolled.pinned:  # a voice that is not recognised may be a named talker's on another day
+            chance += activity.speaking[0] * bool(second.name)
+        if not (second.steps or self._enrolled.pinned):
+            share = float(activity.overlap > 0.5 and speech)  # a stream is not opened on a doubt
+        else:
+            share = 1 / (1 + (math.exp(_HALF_OPEN_LOGIT) * (1 - min(chance, 1)) / (chance + 1e-9)) ** 2)
+        self.floor = Floor(first, second, share, speech)
+        self._seat(first, second)
+
+    def _accepted(self, speaking: Floats) -> Floats:
+        """Someone who has not spoken yet needs even odds. What they had goes to the newcomer, who has no name."""
+        doubted = self._unheard & (speaking < 0.5)
+        for slot in self.seats:
+            doubted[self._places[slot]] &= speaking[self._places[slot]] < 0.02
+        accepted = np.where(doubted, 0, speaking)
+        accepted[0] = 0 if self._enrolled.closed else min(speaking[0] + speaking[doubted].sum(), 1)
+        return accepted
+
+    def _first(self, speaking: Floats, speech: bool) -> Slot:
+        best, holder = speaking.argmax(), self.floor.first
+        ahead = speaking[best] > speaking[self._places[holder]] + _FLOOR_MARGIN
+        return self._candidates[best] if ahead and speech else holder
+
+    def _second(self, first: Slot, speaking: Floats) -> Slot:
+        pinned = [self._people.named[name] for name in self._enrolled.pinned]
+        if waiting := [slot for slot in pinned if slot is not first]:
+            return waiting[0]
+        claims = speaking + self._shares
+        claims[self._places[first]] = -1
+        best = claims.argmax()
+        seated = max((self._places[slot] for slot in self.seats), key=claims.__getitem__)
+        return self._candidates[best if claims[best] > claims[seated] + _SEAT_MARGIN else seated]
+
+    def _seat(self, first: Slot, second: Slot) -> None:
+        """Whoever stays keeps their seat, since the refiner remembers each."""
+        pinned = self._enrolled.pinned
+        crossed = second.name == pinned[0] if pinned else first is self.seats[1] or second is self.seats[0]
+        self.seats = (second, first) if crossed else (first, second)
+
+    def _hand_over(self, holder: Slot, taker: Slot, start_sample: int, activity: Activity) -> None:
+        since = self._recent.hand_over(holder, taker) if activity.overlap < 0.5 else None
+        self._turn_sample = start_sample if since is None else since
+        if since is not None and not self._enrolled.closed:  # two named talkers' streams were both open all along
+            self.handovers.append(Handover(holder, taker, since))
+
+    def _learn(self, start_sample: int, activity: Activity) -> None:
+        first, speech = self.floor.first, self.floor.speech
+        margins = zip(self._candidates, self._evidence.margins.tolist(), strict=True)
+        overlapped = speech and activity.overlap + activity.speaking[0] * self._enrolled.closed > 0.5
+        sure = speech and activity.speaking[self._places[first]] > _SURE
+        signatures = {slot.name: margin for slot, margin in margins if margin and slot.name and not overlapped}
+        moment = Moment(start_sample, first, self._evidence.heard, self._frames, signatures, speech, overlapped, sure)
+        if settled := self._recent.push(moment):
+            self._settle(settled)
+        if self._steps % _REVIEW_STEPS == 0:
+            self._review()
+
+    def _settle(self, moment: Moment) -> None:
+        moment.slot = slot = moment.slot.current
+        if moment.overlapped or slot not in self._places:
+            return
+        if not slot.steps:
+            if not moment.speech or len(unsettled := self._recent.solo_of(slot)) < FIRST_WORDS_STEPS:
+                return
+            for later in unsettled:  # they were only sure to be someone new's
+                later.sure = False
+            self._people.admit(slot, self.seats)
+        self.settled = moment
+        if moment.speech:
+            credit(slot, moment)
+            if slot.steps == 1:
+                self._line_up()
+            self._evidence.remember(self._places[slot], slot.local_print, slot.steps)
+
+    def _review(self) -> None:
+        slot = self.floor.first
+        unsettled = self._recent.solo_of(slot) if slot.steps else []
+        changed = self._people.review(slot, unsettled) if unsettled else []
+        self.handovers += [Handover(slot, slot.current, self._turn_sample)] * bool(changed)
+        if changed or len(self._enrolled) > SHORTLIST:
+            self._line_up()
+
+    def _line_up(self) -> None:
+        """Renews the candidates. One who joins takes over the newcomer's memory, as that is who they were."""
+        people, enrolled = self._people, self._enrolled
+        likeness = (enrolled.voiceprints[:-1] @ unit(self._evidence.pools[2:, VOICE]).T).max(axis=1)
+        likely = [people.named[enrolled.names[row]] for row in np.sort(np.argsort(-likeness)[:SHORTLIST])]
+        present = [slot.current for slot in self.seats if slot.current.name]
+        candidates = list(dict.fromkeys([people.newcomer, *people.heard, *present, *likely]))
+        places = {slot: place for place, slot in enumerate(self._candidates)}
+        self._state = np.ascontiguousarray(self._state[:, [places.get(slot, 0) for slot in candidates]])
+        self._shares = np.append(self._shares, np.float32(0))[[places.get(slot, -1) for slot in candidates]]
+        self._candidates, self._places = candidates, {slot: place for place, slot in enumerate(candidates)}
+        self._unheard = np.array([bool(slot.name) and not slot.steps and not enrolled.pinned for slot in candidates])
+        self._evidence.line_up(enrolled, np.array([enrolled.row(slot.name) for slot in candidates]))
+        for slot in people.heard:
+            self._evidence.remember(self._places[slot], slot.local_print, slot.steps)
+        first, second = (s.current if s.current in self._places else people.newcomer for s in self.floor[:2])
+        if enrolled.closed and not first.name:
+            first = people.named[enrolled.pinned[0]]
+        if enrolled.pinned or first is second:
+            self.seats = first, second
+            second = self._second(first, np.eye(len(candidates))[0])
+        self.floor = self.floor._replace(first=first, second=second)
+        self._seat(first, second)

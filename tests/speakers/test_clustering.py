@@ -1,0 +1,37 @@
+import itertools
+
+import numpy as np
+import pytest
+
+from rtsep.speakers import clustering
+from rtsep.speakers.clustering import Blocks
+from rtsep.speakers.local_print import SIZE, cosines, units
+from rtsep.speakers.networks import shipped_networks
+
+
+def test_the_holders_are_the_best_path_by_brute_force():
+    rng = np.random.default_rng(0)
+    prints, solo = units(rng.normal(size=(3, SIZE))), rng.uniform(0.3, 1, 7)
+    vectors = units(prints[[0, 0, 0, 1, 2, 2, 2]] + rng.normal(0, 0.02, (7, SIZE)))
+    gains = cosines(vectors[:, None], prints).sum(axis=2) * solo[:, None]
+    costs = np.interp(solo, (0, 1), clustering._CHANGE_COSTS)[1:]
+    best = max(
+        itertools.product(range(3), repeat=7), key=lambda p: gains[range(7), p].sum() - costs @ (np.diff(p) != 0)
+    )
+    assert len(set(best)) > 1
+    assert tuple(clustering._likeliest_holders(Blocks(vectors, solo), prints)) == best
+
+
+@pytest.mark.parametrize("turns", [6, 400])
+def test_everyone_is_found_however_long_the_recording(turns):
+    rng = np.random.default_rng(0)
+    whose, people = np.repeat(np.arange(turns) % 3, 25), rng.normal(size=(3, SIZE))
+    solo = np.tile(np.arange(25) > 2, turns).astype(float)
+    holders = clustering.floor_holders(
+        Blocks(people[whose] + rng.normal(size=(len(whose), SIZE)), solo), shipped_networks()
+    )
+    assert len(set(holders)) == len(set(zip(holders[solo > 0], whose[solo > 0], strict=True))) == 3
+
+
+def test_without_solo_speech_nobody_is_found():
+    assert clustering.floor_holders(Blocks(np.zeros((0, SIZE)), np.zeros(0)), shipped_networks()) is None

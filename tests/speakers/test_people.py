@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+
+from rtsep.speakers.enrolled import Enrolled
+from rtsep.speakers.local_print import COLOUR, SIZE, VOICE
+from rtsep.speakers.networks import shipped_networks
+from rtsep.speakers.people import MAX_PEOPLE, People
+from rtsep.voices.voiceprints import voiceprint_of
+
+
+def sound(seed, voice=None, likeness=1.0):
+    local_print = np.random.default_rng(seed).normal(size=SIZE).astype(np.float32)
+    local_print[VOICE] /= np.linalg.norm(local_print[VOICE])
+    if voice:
+        local_print[VOICE] = likeness * voiceprint_of(voice) + (1 - likeness**2) ** 0.5 * local_print[VOICE]
+    local_print[COLOUR] /= 8
+    return local_print
+
+
+def heard(people, slot, local_print, steps=300):
+    slot.local_print, slot.steps = local_print * steps, steps
+    people.admit(slot, ())
+    people.review(slot, ())
+    return slot
+
+
+@pytest.fixture
+def people(voices):
+    return People(Enrolled(voices), shipped_networks())
+
+
+def test_a_newcomer_who_proves_to_be_enrolled_takes_that_name(people, voices):
+    assert heard(people, people.newcomer, sound(0, voices["mid"])) is people.named["mid"]
+
+
+def test_a_stranger_who_was_taken_for_someone_loses_the_name(people):
+    assert heard(people, people.named["mid"], sound(0)).name is None
+    assert not people.named["mid"].steps
+
+
+def test_a_name_goes_to_whoever_fits_it_better_and_never_to_two(people, voices):
+    double = heard(people, people.named["low"], sound(0, voices["low"], 0.8), steps=600)
+    assert double.name == "low"
+    owner = heard(people, people.newcomer, sound(1, voices["low"]), steps=600)
+    people.review(double, ())
+    assert (double.name, owner.name) == (None, "low")
+
+
+def test_two_slots_that_sound_the_same_merge_into_the_one_that_has_said_more(people):
+    first, second = heard(people, people.newcomer, sound(0)), heard(people, people.newcomer, sound(0), steps=50)
+    assert (people.heard, second.current, first.steps) == ([first], first, 350)
+
+
+def test_a_full_room_forgets_whoever_has_been_silent_longest(people):
+    slots = []
+    for number in range(MAX_PEOPLE + 3):
+        people.newcomer.last_sample = number or 1000
+        slots.append(heard(people, people.newcomer, sound(number)))
+    assert people.heard == [slots[0], *slots[4:]]

@@ -1,0 +1,116 @@
+"""Runs the engine's first stages over a scene, and keeps what the tracker would see if it made no mistakes."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import ndimage
+
+from rtsep.arrays import Floats, Indices
+from rtsep.signal.framing import HOP, spectrogram
+from rtsep.signal.front_end import FrontEnd
+from rtsep.speakers.enrolled import Enrolled
+from rtsep.speakers.evidence import Evidence
+from rtsep.speakers.local_print import SIZE, VOICE, cosines, units
+from rtsep.speakers.networks import LOOK_AHEAD_STEPS, merging_inputs, naming_inputs
+from rtsep.speakers.recent import UNSETTLED_STEPS
+from rtsep.speakers.tracker import FIRST_WORDS_STEPS
+from rtsep.voiceprint.network import VoiceprintStream, shipped_weights, unit
+from rtsep.voiceprint.shape import STEP_HOPS
+from training.tracker.scenes import Scene
+
+CANDIDATES = 8
+_STEP = STEP_HOPS * HOP
+_MISNAMED = 0.08  # how often a slot has no name, or someone else's, as it may in use
+
+
+class Example(NamedTuple):
+    features: Floats  # (T, CANDIDATES, FEATURES); the first candidate is the newcomer
+    possible: np.ndarray  # (T, CANDIDATES): whether the candidate exists yet
+    speaking: Indices  # (T, 2): which candidates are, or −1
+    naming: Floats  # rows of `naming_inputs`, each followed by whether it is one person
+    merging: Floats  # the same for `merging_inputs`
+
+
+def example(scene: Scene, rng: np.random.Generator) -> Example:
+    active, enrolled = _activity(scene.parts), Enrolled(scene.voices)
+    people, steps = active.shape
+    solo = np.where(active.sum(axis=0) == 1, active.argmax(axis=0), -1)
+    # Candidates: the newcomer, each enrolled voice, and a slot without a name for each person.
+    rows = np.array([len(enrolled), *range(len(enrolled)), *[len(enrolled)] * (people + CANDIDATES)])
+    expected = [1 + enrolled.rows.get(str(person), -1) for person in range(people)]
+    slots = _slots(expected, len(enrolled), rng)
+    evidence, front_end, stream = Evidence(), FrontEnd(), VoiceprintStream(shipped_weights())
+    evidence.line_up(enrolled, rows)
+    features, vectors, margins = [], [], []
+    sums, counts, known_from = np.zeros((people, SIZE), np.float32), [0] * people, np.full(people, steps)
+    for frame in map(front_end.observe, spectrogram(scene.mixture)[: steps * STEP_HOPS]):
+        if (seen := evidence.push(frame, stream.hear(frame.powers))) is None:
+            continue
+        features.append(seen)
+        vectors.append(evidence.heard)
+        margins.append(evidence.margins[1 : 1 + len(enrolled)])
+        settled = len(features) - 1 - UNSETTLED_STEPS
+        person = solo[settled] if settled >= 0 else -1
+        if person >= 0 and (counts[person] or (solo[settled : len(features)] == person).sum() >= FIRST_WORDS_STEPS):
+            sums[person] += vectors[settled]
+            counts[person] += 1
+            known_from[person] = min(known_from[person], len(features))
+            evidence.remember(slots[person], sums[person], counts[person])
+
+    stacked, times = np.array(features), np.arange(steps)
+    possible = np.tile(np.arange(len(rows)) <= len(enrolled), (steps, 1))
+    speaking = np.full((steps, people + 2), -1)
+    for person in range(people):
+        possible[known_from[person] :, slots[person]] = True
+        candidate = np.where(times < known_from[person], expected[person], slots[person])
+        speaking[:, person] = np.where(np.roll(active[person], LOOK_AHEAD_STEPS), candidate, -1)
+    # Of the absent, those are kept who sound most like someone present.
+    rivalry = np.quantile(stacked[:, :, 2], 0.9, axis=0) + 10 * np.isin(np.arange(len(rows)), [*expected, *slots])
+    kept = np.append(0, 1 + np.argsort(-(rivalry + 5 * possible[-1])[1:])[: CANDIDATES - 1])
+    places = np.full(len(rows) + 1, -1)
+    places[kept] = np.arange(CANDIDATES)
+    pairs = _pairs(np.array(vectors), np.array(margins), solo, enrolled, rng)
+    return Example(stacked[:, kept].astype(np.float16), possible[:, kept], -np.sort(-places[speaking])[:, :2], *pairs)
+
+
+def _activity(parts: Floats) -> np.ndarray:
+    """(people, T): who is speaking, held through the gaps within a word. A step's frames reach back a hop."""
+    delayed = np.pad(parts, ((0, 0), (HOP, 0)))[:, : parts.shape[1] // _STEP * _STEP]
+    loud = np.square(delayed).reshape(len(parts), -1, _STEP).mean(axis=2) > 0.01
+    return ndimage.maximum_filter1d(loud, 7, origin=2, mode="constant")
+
+
+def _slots(expected: list[int], enrolled: int, rng: np.random.Generator) -> list[int]:
+    """The candidate that learns each person's sound."""
+    absent = [row for row in range(1, 1 + enrolled) if row not in expected]
+    slots = []
+    for person, row in enumerate(expected):
+        wrong = rng.random() < _MISNAMED
+        slots.append(row if row and not wrong else absent.pop() if wrong and absent else 1 + enrolled + person)
+    return slots
+
+
+def _pairs(
+    vectors: Floats, margins: Floats, solo: Indices, enrolled: Enrolled, rng: np.random.Generator
+) -> tuple[Floats, Floats]:
+    """Stretches of each person's solo speech against each enrolled voice, and against one another."""
+    naming, merging = [np.zeros((0, 5))], [np.zeros((0, 5))]
+    said = {person: own for person in set(solo) - {-1} if len(own := np.flatnonzero(solo == person)) >= 40}
+    for _ in range(6):
+        stretches = []
+        for person, own in said.items():
+            cut = rng.integers(20, len(own) - 19)
+            lengths = np.exp(rng.uniform(np.log(15), np.log(3 * len(own)), 3)).astype(int)
+            stretches += [(person, own[:cut][: lengths[0]]), (person, own[cut:][-lengths[1] :])]
+            at = own[: lengths[2]]
+            means = margins[at].sum(axis=0) / np.maximum(np.count_nonzero(margins[at], axis=0), 1)
+            alike = enrolled.voiceprints[:-1] @ unit(vectors[at, VOICE].sum(axis=0))
+            same = [name == str(person) for name in enrolled.names]
+            naming.append(np.column_stack([naming_inputs(alike, len(at), enrolled.seconds[:-1], means), same]))
+        if stretches:
+            whose, steps = np.array([(person, len(at)) for person, at in stretches]).T
+            prints = units(np.array([vectors[at].sum(axis=0) for _, at in stretches]))
+            a, b = np.triu_indices(len(stretches), 1)
+            inputs = merging_inputs(cosines(prints[a], prints[b]), steps[a], steps[b])
+            merging.append(np.column_stack([inputs, whose[a] == whose[b]]))
+    return np.concatenate(naming, dtype=np.float32), np.concatenate(merging, dtype=np.float32)

@@ -1,0 +1,50 @@
+"""The tracker's networks and their losses. rtsep.speakers.networks runs the same ones without torch."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from rtsep.speakers.evidence import FEATURES
+from rtsep.speakers.networks import ALONE, NOBODY, PAIRED, TWO_NEWCOMERS, WIDTH
+
+_IMPOSSIBLE = -1e4
+
+
+class ActivityNetwork(nn.Module):
+    """Every candidate has the same weights, and a memory of their own."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.first, self.memory, self.last = nn.Linear(FEATURES, WIDTH), nn.LSTM(WIDTH, WIDTH), nn.Linear(WIDTH, 4)
+
+    def forward(self, features: Tensor) -> Tensor:
+        """(T, B, R, FEATURES) → (T, B, R, 4)."""
+        return self.last(self.memory(self.first(features.flatten(1, 2)).relu())[0]).unflatten(1, features.shape[1:3])
+
+
+def activity_loss(logits: Tensor, possible: Tensor, speaking: Tensor) -> Tensor:
+    """One softmax over every state of the room: nobody, each candidate alone, and each pair."""
+    count = logits.shape[2]
+    a, b = torch.triu_indices(count, count, 1)
+    alone, paired = (logits[..., part].masked_fill(~possible, _IMPOSSIBLE) for part in (ALONE, PAIRED))
+    pairing = (functional.one_hot(a, count) + functional.one_hot(b, count)).T.float()
+    states = torch.cat([logits[:, :, 0, [NOBODY, TWO_NEWCOMERS]], alone, paired @ pairing], dim=2)
+    numbers = torch.zeros(count + 1, count + 1, dtype=torch.long)  # by who is speaking, with nobody last
+    numbers[0, 0], numbers[:-1, -1], numbers[b, a] = 1, 2 + torch.arange(count), 2 + count + torch.arange(len(a))
+    return functional.cross_entropy(states.flatten(0, 1), numbers[speaking[..., 0], speaking[..., 1]].flatten())
+
+
+def calibrated(pairs: Tensor) -> nn.Module:
+    """Fits log-likelihood ratios to rows of inputs that each end in 1 for one person, or 0 for two."""
+    inputs, same = pairs[:, :-1], pairs[:, -1]
+    first, last = nn.Linear(inputs.shape[1], 6), nn.Linear(6, 1)
+    network, weights = (
+        nn.Sequential(first, nn.Softplus(), last),
+        0.5 / torch.where(same > 0, same.sum(), (1 - same).sum()),
+    )
+    adam = torch.optim.Adam(network.parameters(), 0.03, weight_decay=3e-4)
+    for _ in range(600):
+        adam.zero_grad()
+        functional.binary_cross_entropy_with_logits(network(inputs)[:, 0], same, weights, reduction="sum").backward()
+        adam.step()
+    return network

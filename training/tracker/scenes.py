@@ -1,0 +1,126 @@
+"""Talks among people whom the voiceprint network never heard, some enrolled elsewhere and some not at all."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import signal
+
+from rtsep.arrays import Floats
+from rtsep.signal.framing import RATE
+from rtsep.voices.enrolment import speech_frames
+from rtsep.voices.signature import fit_signature, in_company
+from rtsep.voices.store import background_voice
+from rtsep.voices.voice import Voice
+from rtsep.voices.voiceprints import excerpt_of
+from training.data import acoustics, rooms, talks
+from training.data.talkers import at_speed
+
+_SPEEDS = (0.9, 1.0, 1.1)
+_READER_ODDS = 4.0  # they have far more speech than a speaker of the crowd
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    measured: list[list[Floats]]
+    noises: list[Floats]
+
+    def noise(self, length: int, rng: np.random.Generator) -> Floats:
+        noise = self.noises[rng.integers(len(self.noises))]
+        return np.resize(np.roll(noise, rng.integers(len(noise))), length) * np.float32(10 ** -rng.uniform(0.7, 2.2))
+
+    def seats(self, rng: np.random.Generator) -> list[Floats]:
+        return acoustics.some_room(self.measured, rng)
+
+
+@dataclass(frozen=True)
+class Person:
+    """One speaker at one speed. They enrol from the start of their speech, and talk from the rest."""
+
+    speech: Floats
+    speed: float
+    surroundings: Surroundings
+    seed: int
+
+    @property
+    def later(self) -> Floats:
+        return self.speech[round(0.4 * len(self.speech)) :]
+
+    @cached_property
+    def voice(self) -> Voice:
+        """Only what names them is learned: they borrow the states of `others`."""
+        rng = np.random.default_rng(self.seed)
+        length = min(round(np.exp(rng.uniform(np.log(7), np.log(200))) * RATE), round(0.4 * len(self.speech)))
+        said = rooms.at_level(at_speed(self.speech[:length], round(self.speed * rng.normal(1, 0.008), 2)))
+        if rng.random() < 0.35:
+            said = _heard(said, self.surroundings.seats(rng)[0]) + self.surroundings.noise(len(said), rng) / 2
+        frames, seconds = speech_frames([_filtered(said, rooms.microphone(rng)) if rng.random() < 0.3 else said])
+        signature = fit_signature(in_company(frames, background_voice().bands[0]))
+        return replace(background_voice(), speech_seconds=seconds, signature=signature, excerpt=excerpt_of(frames))
+
+
+@dataclass(frozen=True)
+class Scene:
+    parts: Floats  # (people, N), as the microphone hears them
+    mixture: Floats
+    voices: dict[str, Voice]  # those of the people are named by their number
+
+
+class Scenes:
+    def __init__(self, readers: list[Floats], crowd: list[Floats], surroundings: Surroundings) -> None:
+        usable = [*readers, *(speech for speech in crowd if len(speech) > 18 * RATE)]
+        self._people = [
+            [Person(rooms.at_level(speech), speed, surroundings, 10 * n + k) for k, speed in enumerate(_SPEEDS)]
+            for n, speech in enumerate(usable)
+        ]
+        odds = np.where(np.arange(len(usable)) < len(readers), _READER_ODDS, 1)
+        self._odds, self._surroundings = odds / odds.sum(), surroundings
+
+    def draw(self, seconds: float, all_at_once: bool, rng: np.random.Generator) -> Scene:
+        count = 2 if all_at_once else rng.choice([1, 2, 2, 2, 3, 3, 3, 4, 4, 5])
+        absent = rng.choice([0, 0, 0, 1, 3, 6, 6, 12, 32])
+        chosen = rng.choice(len(self._people), min(count + absent, len(self._people)), replace=False, p=self._odds)
+        people = [self._people[number][rng.integers(len(_SPEEDS))] for number in chosen]
+        known = rng.choice([0.5, 1, 1, 1] if all_at_once else [0, 0, 0.5, 0.5, 1, 1])
+        voices = {str(n): each.voice for n, each in enumerate(people) if known and (n >= count or rng.random() < known)}
+        seats = self._surroundings.seats(rng) if rng.random() < (0.4 if all_at_once else 0.85) else []
+        parts = self._parts(people[:count], seats, seconds, all_at_once, rng)
+        mixture = parts.sum(axis=0) + (self._surroundings.noise(parts.shape[1], rng) if seats else 0)
+        kind = rng.random()
+        if kind < 0.04:
+            mixture = signal.sosfilt(signal.butter(6, (300, 3400), "bandpass", fs=RATE, output="sos"), mixture)
+        elif kind < 0.3:
+            mixture = _filtered(mixture, rooms.microphone(rng))
+        return Scene(parts, mixture.astype(np.float32) / 30, voices)
+
+    def _parts(
+        self, people: list[Person], seats: list[Floats], seconds: float, all_at_once: bool, rng: np.random.Generator
+    ) -> Floats:
+        speech = [person.later for person in people]
+        if all_at_once:
+            starts = rng.integers(RATE // 2, size=2)
+            said = [talks.Turn(n, starts[n], talks.phrase(own, 1.1 * seconds, rng)) for n, own in enumerate(speech)]
+        else:
+            said = talks.turns(speech, talks.CHAT if rng.random() < 0.5 else talks.SPEECHES, seconds, rng)
+        # In real talk a voice changes from turn to turn far more than it does in reading.
+        liveliness, gains_db, varied = rng.random(), rng.uniform(-4, 4, len(people)), []
+        # And people move. Stretching a seat's response by a few percent gives it another ripple.
+        restlessness = np.exp(rng.uniform(np.log(0.003), np.log(0.05))) if rng.random() < 0.55 else 0
+        for person, start, samples in said:
+            samples = at_speed(samples, round(people[person].speed * rng.normal(1, 0.015 * liveliness), 2))
+            if seats:
+                seat = at_speed(seats[person], round(rng.normal(1, restlessness), 3))
+                samples = _heard(np.pad(samples, (0, RATE // 4)), seat)
+            response_db = liveliness * rooms.colour(rng, 1.5, rng.normal(0, 0.6))
+            gain_db = gains_db[person] + rng.normal(0, 3 * liveliness)
+            varied.append(talks.Turn(person, start, rooms.at_level(_filtered(samples, response_db), gain_db)))
+        return talks.tracks(varied, len(people), round(seconds * RATE))
+
+
+def _heard(dry: Floats, seat: Floats) -> Floats:
+    return rooms.at_level(signal.oaconvolve(dry, seat)[: len(dry)])
+
+
+def _filtered(samples: Floats, response_db: Floats) -> Floats:
+    """Padded to a length whose transform is quick."""
+    return rooms.filtered(np.pad(samples, (0, -len(samples) % 16384)), response_db)[: len(samples)]
