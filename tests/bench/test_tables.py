@@ -46,7 +46,7 @@ def test_every_mode_separates_and_has_a_cost(arguments, capsys):
 def test_who_spoke_when_errors_are_counted_for_each_talker_and_hop():
     reference = np.array([[1, 1, 1, 0, 0, 1, 1], [0, 1, 0, 0, 0, 0, 1]], bool)
     found = np.array([[1, 1, 0, 1, 1, 1, 0], [0, 0, 1, 1, 0, 1, 0]], bool)
-    assert list(meetings.errors(reference, found)) == [3, 4, 1]
+    assert list(meetings.errors(reference, found)) == list(meetings.errors(reference, found[::-1])) == [3, 4, 1]
 
 
 def test_only_short_pauses_are_bridged():
@@ -56,16 +56,13 @@ def test_only_short_pauses_are_bridged():
     assert np.array_equal(meetings.bridged(activity(20, 30, 5, 40, 5)), activity(55, 40, 5))
 
 
-def test_on_a_meeting_the_engine_confuses_less_than_the_baseline(tmp_path, capsys):
-    turns = []
-    for seed, clip in enumerate(("monday", "friday")):
-        soundfile.write(tmp_path / f"{clip}.wav", np.r_[speech("low", 3, seed), speech("high", 2, seed)], RATE)
-        turns += [f"SPEAKER {clip} 1 0 3 <NA> <NA> ann <NA> <NA>\n", f"SPEAKER {clip} 1 3 2 <NA> <NA> bob <NA> <NA>\n"]
-    (tmp_path / "reference.rttm").write_text("".join(turns))
-    assert meetings.main([str(tmp_path)]) == 0
+def test_on_a_meeting_two_people_who_are_not_enrolled_are_told_apart(tmp_path, capsys):
+    soundfile.write(tmp_path / "monday.wav", np.r_[speech("low", 6, 0), speech("high", 6, 0)], RATE)
+    turns = "SPEAKER monday 1 0 6 <NA> <NA> ann <NA> <NA>\nSPEAKER monday 1 6 6 <NA> <NA> bob <NA> <NA>\n"
+    (tmp_path / "reference.rttm").write_text(turns)
+    assert meetings.main([str(tmp_path), "--no-peer"]) == 0
     rows = table(capsys.readouterr().out)
-    assert rows["energy, one talker", "bridged"][2] == pytest.approx(40, abs=5)
-    assert rows["rtsep", "bridged"][2] < 15
+    assert max(rows["rtsep, live", "bridged"][3], rows["rtsep, two passes", "bridged"][3]) < 15
 
 
 def test_quality_is_listed_and_plotted_against_latency(arguments, capsys, tmp_path, monkeypatch):
