@@ -1,13 +1,17 @@
 """How every rtsep command starts and ends: bad usage or input gives one line and exit 2."""
 
 import argparse
+import io
 import os
+import signal
 import sys
 from collections.abc import Callable
 from typing import Any, NoReturn
 
+from rtsep_clients.signals import StopSignal
+
 BAD_INPUT = 2
-INTERRUPTED = 130
+SIGNALLED = 128  # plus the signal's number, as in a shell
 
 
 class Parser(argparse.ArgumentParser):
@@ -23,6 +27,8 @@ class Parser(argparse.ArgumentParser):
 
 def run(program: str, action: Callable[[], int | None], *refusals: type[Exception]) -> int:
     """The exit status of `action`. `refusals` and the system's own errors are the user's to mend: no traceback."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe under Windows, for one, cannot hold every name
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         return action() or 0
     except BrokenPipeError:
@@ -33,7 +39,7 @@ def run(program: str, action: Callable[[], int | None], *refusals: type[Exceptio
         cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
     except refusals as error:
         cause = str(error)
-    except KeyboardInterrupt:
-        return INTERRUPTED
+    except KeyboardInterrupt as stop:
+        return SIGNALLED + (stop.number if isinstance(stop, StopSignal) else signal.SIGINT)
     print(f"{program}: {' '.join(cause.splitlines())}", file=sys.stderr)
     return BAD_INPUT

@@ -33,18 +33,19 @@ def serve(options: Namespace, stop: Stop) -> None:
     with ExitStack() as stack:
         publisher = stack.enter_context(publishing(endpoint, (options.key, options.allow) if options.key else None))
         with stop.at_once():
-            source = stack.enter_context(closing(choose_source(options.input, options.device, options.channel)))
+            source = stack.enter_context(closing(choose_source(options.input, options.device, options.channel, stop)))
         recogniser = stack.enter_context(closing(Recogniser(text))) if text and not options.grammar else None
         voices = stack.enter_context(closing(VoiceWatch(options.voices)))
         with stop.at_once():
-            engine = build_engine(options, voices.folder)
+            engine = build_engine(options, voices.folder, live=True)
         relay = Relay(engine, publisher, recogniser, stop, text=text is not None)
         stack.callback(relay.finish)
         _keep_the_interpreter_prompt()
         relay.wait_until_ready()
         if stop.requested:
             return
-        source.start()
+        with stop.at_once():
+            source.start()
         voices.start()
         log.info("publishing on %s", endpoint)
         systemd.notify("READY=1")
