@@ -65,6 +65,6 @@ def _blocks(sound: str | os.PathLike[str] | ArrayLike) -> Iterator[Floats]:
     if isinstance(sound, str | os.PathLike):
         return read_blocks(Path(sound))
     samples = np.asarray(sound)
-    if samples.ndim != 1 or samples.dtype.kind != "f":
-        raise InputError(f"give one channel of floats at {RATE} Hz, not {samples.dtype} of shape {samples.shape}")
+    if samples.ndim != 1:
+        raise InputError(f"give one channel of samples at {RATE} Hz, not an array of shape {samples.shape}")
     return (samples[start : start + RATE] for start in range(0, len(samples), RATE))

@@ -59,7 +59,7 @@ def test_the_example_reads_a_file_and_needs_no_network_once_the_models_are_cache
     assert "linda: " in subprocess.run(command, env=environment, check=True, capture_output=True, text=True).stdout
 
 
-@pytest.mark.parametrize("sound", [np.zeros((RATE, 2)), np.zeros(RATE, np.int16), "missing.wav"])
+@pytest.mark.parametrize("sound", [np.zeros((RATE, 2)), "missing.wav"])
 def test_sound_that_cannot_be_used_is_refused(sound, pair):
     with pytest.raises(rtsep.InputError):
         rtsep.transcribe(sound, pair)

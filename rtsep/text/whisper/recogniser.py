@@ -15,7 +15,7 @@ from rtsep.text.whisper.words import timed_words, without_loop
 
 _BEAM_SIZE = 5
 # The silence that the encoder gets after a sound, and the least that it gets in all for a final.
-_PARTIAL_PADDING_SAMPLES, _FINAL_PADDING_SAMPLES, _FINAL_CONTEXT_SAMPLES = RATE, 2 * RATE, 6 * RATE
+_PARTIAL_PADDING_SAMPLES, _FINAL_PADDING_SAMPLES, _FINAL_CONTEXT_SAMPLES = RATE, 2 * RATE, 12 * RATE
 # Each step of the decoder is dear, so a partial hears few known words again, and writes only at a brisk pace.
 _PARTIAL_KNOWN_SAMPLES, _PARTIAL_TOKEN_SHARE = RATE * 4 // 5, 0.6
 _SHORTEST_SAMPLES = RATE // 5
