@@ -70,8 +70,11 @@ def damaged_voice(whole: bytes, rng: random.Random) -> bytes:
     """Mostly a sound archive with one member changed, since its checksums stop any other damage at the door."""
     if rng.random() < 0.25:
         return damaged_bytes(whole, rng)
-    with zipfile.ZipFile(io.BytesIO(whole)) as archive:
-        members = {name: archive.read(name) for name in archive.namelist()}
+    try:
+        with zipfile.ZipFile(io.BytesIO(whole)) as archive:
+            members = {name: archive.read(name) for name in archive.namelist()}
+    except Exception:  # damaged already, in a member that the reader never opened
+        return damaged_bytes(whole, rng)
     victim = rng.choice(list(members))
     if rng.random() < 0.5:
         members[victim] = damaged_text(members[victim][:128], rng) + members[victim][128:]
@@ -82,7 +85,7 @@ def damaged_voice(whole: bytes, rng: random.Random) -> bytes:
     with io.BytesIO() as file:
         with zipfile.ZipFile(file, "w") as archive:
             for name, member in members.items():
-                archive.writestr(name, member)
+                archive.writestr(zipfile.ZipInfo(name), member)  # with no date, so that a seed repeats
         return file.getvalue()
 
 
