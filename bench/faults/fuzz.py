@@ -24,11 +24,12 @@ import numpy as np
 from rtsep.errors import InputError
 from rtsep.grammar.jsgf import read_jsgf
 from rtsep.text.arpa import read_arpa
-from rtsep.voices.store import BACKGROUND_PATH, load_voice
+from rtsep.voices.store import load_voice
 from rtsep_clients.command import Parser, run
 
 MOST_CPU_SECONDS = 10
 _KEPT_EXAMPLES = 40
+_VOICE = Path(__file__).parents[2] / "tests/promises/format2.voice"
 _JSGF = b"""#JSGF V1.0 UTF-8 en;
 grammar com.example.home; // a comment
 public <command> = (/3/ open | /1.5f/ close) [the] <home.thing>+ {tag} [<more>];
@@ -133,7 +134,7 @@ def fuzz(minutes: float, seed: int, out: Path) -> int:
     targets = [
         Target("jsgf", read_jsgf, damaged_text, [_JSGF]),
         Target("arpa", read_arpa, damaged_arpa, [_ARPA]),
-        Target("voice", load_voice, damaged_voice, [BACKGROUND_PATH.read_bytes()]),
+        Target("voice", load_voice, damaged_voice, [_VOICE.read_bytes()]),
     ]
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
         while sum(target.cpu_seconds for target in targets) < 60 * minutes:
