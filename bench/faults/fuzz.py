@@ -24,11 +24,12 @@ import numpy as np
 from rtsep.errors import InputError
 from rtsep.grammar.jsgf import read_jsgf
 from rtsep.text.lm.arpa import read_arpa
-from rtsep.voices.store import BACKGROUND_PATH, load_voice
+from rtsep.voices.store import load_voice
 from rtsep_clients.command import Parser, run
 
 MOST_CPU_SECONDS = 10
 _KEPT_EXAMPLES = 40
+_VOICE = Path(__file__).parents[2] / "tests/promises/format2.voice"
 _JSGF = b"""#JSGF V1.0 UTF-8 en;
 grammar com.example.home; // a comment
 public <command> = (/3/ open | /1.5f/ close) [the] <home.thing>+ {tag} [<more>];
@@ -70,8 +71,11 @@ def damaged_voice(whole: bytes, rng: random.Random) -> bytes:
     """Mostly a sound archive with one member changed, since its checksums stop any other damage at the door."""
     if rng.random() < 0.25:
         return damaged_bytes(whole, rng)
-    with zipfile.ZipFile(io.BytesIO(whole)) as archive:
-        members = {name: archive.read(name) for name in archive.namelist()}
+    try:
+        with zipfile.ZipFile(io.BytesIO(whole)) as archive:
+            members = {name: archive.read(name) for name in archive.namelist()}
+    except Exception:  # damaged already, in a member that the reader never opened
+        return damaged_bytes(whole, rng)
     victim = rng.choice(list(members))
     if rng.random() < 0.5:
         members[victim] = damaged_text(members[victim][:128], rng) + members[victim][128:]
@@ -82,7 +86,7 @@ def damaged_voice(whole: bytes, rng: random.Random) -> bytes:
     with io.BytesIO() as file:
         with zipfile.ZipFile(file, "w") as archive:
             for name, member in members.items():
-                archive.writestr(name, member)
+                archive.writestr(zipfile.ZipInfo(name), member)  # with no date, so that a seed repeats
         return file.getvalue()
 
 
@@ -130,7 +134,7 @@ def fuzz(minutes: float, seed: int, out: Path) -> int:
     targets = [
         Target("jsgf", read_jsgf, damaged_text, [_JSGF]),
         Target("arpa", read_arpa, damaged_arpa, [_ARPA]),
-        Target("voice", load_voice, damaged_voice, [BACKGROUND_PATH.read_bytes()]),
+        Target("voice", load_voice, damaged_voice, [_VOICE.read_bytes()]),
     ]
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
         while sum(target.cpu_seconds for target in targets) < 60 * minutes:

@@ -47,7 +47,7 @@ def permuted_counts(said: Mapping[str, str], heard: Mapping[str, str], normalise
     if max(len(said), len(heard)) > MAX_PERMUTED_TALKERS:
         raise InputError(f"cpWER takes at most {MAX_PERMUTED_TALKERS} talkers")
     sides = ({name: normalise(text) for name, text in texts.items()} or {"": ""} for texts in (said, heard))
-    errors = cp_word_error_rate(*sides)
+    errors = cp_word_error_rate(*sides, reference_sort=False, hypothesis_sort=False)
     return Counter(
         words=errors.length, substituted=errors.substitutions, deleted=errors.deletions, inserted=errors.insertions
     )
