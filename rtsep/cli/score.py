@@ -17,6 +17,7 @@ EXAMPLE = "rtsep score wer said.txt out/events.jsonl"
 _MAX_BLEU_BYTES = 16_000_000
 # Where a folder may hold the transcript of a recording. `rtsep separate` makes a folder for each.
 _TRANSCRIPTS = ("{}.txt", "{}.jsonl", "{}/events.jsonl")
+_STREAM_SUFFIXES, _STREAMS = (".wav", ".flac"), ("{}.wav", "{}.flac")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -115,10 +116,7 @@ def _bleu(options: argparse.Namespace) -> Report:
 
 
 def _si_sdr(options: argparse.Namespace) -> Report:
-    from rtsep.audio.audiofile import SUFFIXES
-
-    forms = [f"{{}}{suffix}" for suffix in SUFFIXES]
-    pairs = pairing.paired_files(options.reference, options.estimate, SUFFIXES, forms)
+    pairs = pairing.paired_files(options.reference, options.estimate, _STREAM_SUFFIXES, _STREAMS)
     parts = {name: _stream_figures(*paths, options.mixture) for name, paths in pairs.items()}
     means = {kind: fmean(figures[kind] for figures in parts.values()) for kind in next(iter(parts.values()))}
     labels = {"si_sdr_db": "SI-SDR", "improvement_db": "improvement"}
