@@ -9,6 +9,7 @@ from rtsep.arrays import Floats
 from rtsep.events import Word, joined
 from rtsep.signal.framing import RATE
 from rtsep.text.recogniser import CONTEXT_SAMPLES, Passage
+from rtsep.text.speech_detector import SpeechDetector
 from rtsep.text.spelling import Phrases, Writer, split_punctuation
 from rtsep.text.whisper.model import MAX_TOKENS, WINDOW_SAMPLES, WhisperModel
 from rtsep.text.whisper.words import timed_words, without_loop
@@ -42,7 +43,7 @@ class WhisperRecogniser:
 
     def __init__(self, model: WhisperModel, quick: WhisperModel, language: str, phrases: Phrases) -> None:
         self.language, self.writer = language, Writer(phrases, english=False)
-        self._model, self._quick = model, quick
+        self._model, self._quick, self._detector = model, quick, SpeechDetector()
         forms = list(dict.fromkeys(phrases.values()))[:_HOT_WORD_TOKENS]
         lengths = itertools.accumulate(len(model.tokens(form)) + 1 for form in forms)
         fitting = [form for form, length in zip(forms, lengths, strict=True) if length <= _HOT_WORD_TOKENS]
@@ -75,7 +76,7 @@ class WhisperRecogniser:
         if passage.start_sample < done_sample < passage.first_sample + len(passage.samples) - _UNHEARD_SAMPLES:
             samples = passage.samples[done_sample - passage.first_sample :]
             rest = Passage(samples, done_sample, done_sample, passage.language, [*passage.history, *words])
-            words += self.final_words(rest, hurried=hurried)
+            words += self.final_words(rest, hurried=hurried) if self._detector.find(samples).is_sure else []
         return words
 
     def _final_words(self, model: WhisperModel, window: _Window, passage: Passage, hurried: bool) -> list[Word]:
