@@ -11,11 +11,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-import cmudict
 import numpy as np
 import soundfile
 
 from rtsep.errors import InputError
+from rtsep.grammar.lexicon import cmu_pronunciations
 from rtsep.signal.framing import RATE
 from rtsep.voices.store import load_voice, save_voice
 from tests.clients.harness import Publisher
@@ -99,7 +99,7 @@ def recording(folder: Path, seconds: int) -> Cost:
 
 
 def grammar(folder: Path, count: int) -> Cost:
-    words = sorted(set(filter(re.compile("[a-z]{5}").fullmatch, cmudict.words())))[::7][:count]
+    words = sorted(set(filter(re.compile("[a-z]{5}").fullmatch, cmu_pronunciations())))[::7][:count]
     (folder / "many.jsgf").write_text(f"public <command> = open ({' | '.join(words)});")
     flags = "--voices one --talkers ann,others --out out --grammar many.jsgf"
     return _rtsep(folder, f"separate {_sound(folder, 5)} {flags}")

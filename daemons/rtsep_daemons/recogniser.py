@@ -106,6 +106,9 @@ class Recogniser:
         if self._worker:
             self._worker.kill()
         self._thread.join()
+        with self._lock:
+            self.skipped_samples += sum(len(hop.samples) for hop in self._backlog)
+            self._backlog.clear()
 
     def _backlog_seconds(self) -> float:
         return (self._backlog[-1].start_sample - self._backlog[0].start_sample) / RATE if self._backlog else 0

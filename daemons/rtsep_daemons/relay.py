@@ -78,7 +78,7 @@ class Relay:
         if self._next_sample:
             self._publish(self._engine.flush())
         if self._recogniser:
-            self._recogniser.flush()
+            self._recogniser.flush(hurried=self._stop.requested)
             while self._next_sample and self._recogniser.is_flushing() and not self._stop.overdue:
                 time.sleep(_POLL_SECONDS)
                 self._publish_transcripts()

@@ -51,7 +51,7 @@ def check_microphone(device: str | None, channel: int | None) -> str:
 def check_voices(directory: Path) -> str:
     voices = VoiceFolder(directory)
     if not voices:
-        raise InputError(f"none in {directory}; `rtsep enroll NAME --mic` makes one")
+        return f"none in {directory}, so everyone is a guest; `rtsep enroll NAME --mic` makes one"
     return ", ".join(f"{name} ({voice.speech_seconds / 60:.1f} min)" for name, voice in voices.items())
 
 

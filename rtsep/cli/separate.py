@@ -1,7 +1,7 @@
 """Separate and transcribe recordings, as fast as the live engine can go.
 
-Writes NAME.wav for each talker, events.jsonl, and transcript.txt, .srt, .vtt and .rttm. Given several recordings, it
-writes a folder for each.
+Writes NAME.wav for each talker, events.jsonl, and transcript.txt, .md, .srt, .vtt and .rttm. Given several recordings,
+it writes a folder for each.
 """
 
 import argparse

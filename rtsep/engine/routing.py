@@ -3,19 +3,38 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
+from numba import complex64, float32, njit, types
+
 from rtsep.arrays import Complexes
 from rtsep.engine.ring import Row
+from rtsep.kernels import FAST
 from rtsep.speakers.slot import Floor, Slot
 
 # The second talker is active with a tenth of a frame's power, unless that is 27 dB under the level of the speech.
 _ACTIVE_SHARE = 0.1
 _ACTIVE_OVER_LEVEL = 2e-3
+_SPECTRUM = complex64[::1]
 
 
 class Routed(NamedTuple):
     slot: Slot
     spectrum: Complexes
     active: bool
+
+
+@njit(types.Tuple((_SPECTRUM, _SPECTRUM, float32, float32))(_SPECTRUM, complex64[:, ::1], types.intp, float32), **FAST)
+def _blended(
+    mixture: Complexes, separated: Complexes, first: int, share: float
+) -> tuple[Complexes, Complexes, float, float]:
+    """Both talkers' spectra, and their powers."""
+    own, other = np.empty_like(mixture), np.empty_like(mixture)
+    own_power = other_power = 0.0
+    for k in range(len(mixture)):
+        own[k], other[k] = mixture[k] + share * (separated[first, k] - mixture[k]), share * separated[1 - first, k]
+        own_power += own[k].real ** 2 + own[k].imag ** 2
+        other_power += other[k].real ** 2 + other[k].imag ** 2
+    return own, other, own_power, other_power
 
 
 def route(due: Row, separated: Complexes, floor: Floor, whole: bool) -> list[Routed]:
@@ -28,14 +47,9 @@ def route(due: Row, separated: Complexes, floor: Floor, whole: bool) -> list[Rou
     frame, seats = due.frame, [slot.current for slot in due.seats]
     if not share or first is second or {first, second} != set(seats):
         return [Routed(first, frame.spectrum, speech)]
-    own, other = separated[seats.index(first)], separated[seats.index(second)] * share
-    own = frame.spectrum + share * (own - frame.spectrum)
+    own, other, own_power, other_power = _blended(frame.spectrum, separated, seats.index(first), share)
     least = max(_ACTIVE_SHARE * frame.power, _ACTIVE_OVER_LEVEL * math.exp(frame.level_nats))
     return [
-        Routed(first, own, speech and (whole or _power(own) > least)),
-        Routed(second, other, speech and _power(other) > least),
+        Routed(first, own, speech and (whole or own_power > least)),
+        Routed(second, other, speech and other_power > least),
     ]
-
-
-def _power(spectrum: Complexes) -> float:
-    return float((spectrum.conj() @ spectrum).real)

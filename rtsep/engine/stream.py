@@ -132,7 +132,7 @@ class Stream:
         self.names.retire(due.start_sample, self._tracker.seats)
         hops = self._synthesis.push({name: spectra.get(name) for name in self.names.speaking})
         if 0 <= due.start_sample < end_sample:
-            for name in sorted(hops, key=lambda name: name not in corrections):
+            for name in sorted(hops, key=lambda name: name not in corrections) if corrections else hops:
                 samples = hops[name][: end_sample - due.start_sample]
                 yield Audio(name, due.start_sample, samples, name in active, corrections.get(name, ()))
             yield from self._reporter.push(due, active)

@@ -15,16 +15,17 @@ from rtsep.signal.framing import Analyser
 from rtsep.signal.front_end import Frame, FrontEnd
 from rtsep.signal.level import speech_level
 from rtsep.speakers.clustering import BLOCK_STEPS, Blocks, floor_holders
+from rtsep.speakers.evidence import signature_fits
 from rtsep.speakers.foreseen import ForeseenTracker
 from rtsep.speakers.learner import FIRST_HOPS, MOST_HOPS, learned_voice
 from rtsep.speakers.local_print import SIZE, VOICE, local_print
-from rtsep.speakers.people import People, add_margins
+from rtsep.speakers.people import People, add_fits
 from rtsep.speakers.slot import Slot
 from rtsep.speakers.tracker import SHORTLIST
 from rtsep.voiceprint.network import VoiceprintStream, unit
 from rtsep.voiceprint.shape import STEP_HOPS
 from rtsep.voices.frame_scores import SignatureScores
-from rtsep.voices.voice import Voice
+from rtsep.voices.voice import OTHERS, Voice
 
 Reader = Callable[[], Iterable[Floats]]
 
@@ -47,7 +48,7 @@ class TwoPassEngine(Engine):
         for person, slot in enumerate(slots):
             slot.local_print, slot.steps = (
                 (alone == person) @ blocks.vectors,
-                BLOCK_STEPS * int(np.sum(alone == person)),
+                BLOCK_STEPS * int(np.sum(alone == person) or 1),
             )
         speech = _solo_speech(model, self._read, slots, alone)
         people.introduce(slots)
@@ -86,9 +87,9 @@ def _solo_speech(model: Model, read: Reader, slots: Sequence[Slot], alone: Indic
             continue
         speech[person].append((frame.log_powers + frame.level_nats).astype(np.float16))
         if frame.loud and number % STEP_HOPS:
-            *own, others = signatures.scores(enrolled.signatures, np.append(likely[person], len(enrolled))).tolist()
-            names = (enrolled.names[row] for row in likely[person])
-            add_margins(slots[person], {name: (score - others, 1) for name, score in zip(names, own, strict=True)})
+            scores = signatures.scores(enrolled.signatures, np.append(likely[person], len(enrolled)))
+            fits = signature_fits([*(enrolled.names[row] for row in likely[person]), OTHERS], scores)
+            add_fits(slots[person], {name: (fit, 1) for name, fit in fits.items()})
     return speech
 
 

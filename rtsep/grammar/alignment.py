@@ -13,7 +13,7 @@ from rtsep.grammar.jsgf import WordGraph
 from rtsep.grammar.lexicon import Grammar, Lexicon
 from rtsep.grammar.network import IDLE, QUIET, StateNetwork, build_network
 from rtsep.grammar.units import MANNER, PAUSE, PHONE, WORD, Units
-from rtsep.kernels import LIST
+from rtsep.kernels import EXACT, LIST
 
 # Broad contexts first: a word's own units would only learn the first guess by heart.
 _ROUNDS = (MANNER, MANNER, PHONE, PHONE, PHONE, PHONE, WORD, WORD)
@@ -25,7 +25,7 @@ class Spoken(NamedTuple):
     features: Floats  # (T, FEATURES)
 
 
-@njit(types.Tuple((LIST, float64))(float32[:, ::1], LIST, LIST, float32[::1], int32, int32), nogil=True, cache=True)
+@njit(types.Tuple((LIST, float64))(float32[:, ::1], LIST, LIST, float32[::1], int32, int32), **EXACT)
 def _viterbi(
     scores: Floats, first_arcs: Indices, targets: Indices, costs: Floats, first: int, last: int
 ) -> tuple[Indices, float]:

@@ -13,7 +13,7 @@ from numba import float32, int64, njit, types
 
 from rtsep.arrays import Floats, Indices
 from rtsep.grammar.network import IDLE, StateNetwork
-from rtsep.kernels import FAST, LIST, LISTS, ROW
+from rtsep.kernels import EXACT, FAST, LIST, LISTS, ROW
 
 SETTLING_HOPS = 54
 SURVIVORS = 1500
@@ -42,7 +42,7 @@ class Settled(NamedTuple):
     place: int
 
 
-@njit(types.Tuple((LIST, LIST, ROW))(LIST, LIST, ROW, LIST, LIST, ROW, float32, int64), nogil=True, cache=True)
+@njit(types.Tuple((LIST, LIST, ROW))(LIST, LIST, ROW, LIST, LIST, ROW, float32, int64), **EXACT)
 def _move(
     movers: Indices,
     stayers: Indices,

@@ -2,8 +2,6 @@
 
 Left to itself, the compiler uses half of an AVX-512 register and ends each short loop with a scalar remainder, which
 costs more than the loop. On a narrower machine LLVM splits these vectors into several registers.
-
-numba's cache does not notice edits to this file: delete the `__pycache__` directories after one.
 """
 
 import math

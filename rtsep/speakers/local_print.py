@@ -5,21 +5,20 @@ spectrum, and within one room that tells people apart about as well as their voi
 """
 
 import numpy as np
-from scipy.fft import dct
 
 from rtsep.arrays import Floats
 from rtsep.signal.front_end import Frame
 from rtsep.voiceprint.network import Step, unit
 from rtsep.voiceprint.shape import DIMENSIONS
 
-_BINS, _ENVELOPE_CEPSTRA = slice(3, 275), 16
+_BINS, _ENVELOPE_CEPSTRA = slice(3, 274), 15
 SIZE = DIMENSIONS + _BINS.stop - _BINS.start - _ENVELOPE_CEPSTRA
 VOICE, COLOUR = slice(0, DIMENSIONS), slice(DIMENSIONS, SIZE)
 
 
 def local_print(frame: Frame, step: Step) -> Floats:
     """(SIZE,) for the step that `frame` completes. That of a stretch is the sum of its steps'."""
-    ripple = dct(frame.log_powers[_BINS], norm="ortho")[_ENVELOPE_CEPSTRA:]
+    ripple = np.fft.irfft(frame.log_powers[_BINS], norm="ortho")[_ENVELOPE_CEPSTRA : _BINS.stop - _BINS.start]
     # Clipped, or the pitch's peak would outweigh the rest.
     return np.concatenate([step.vector, ripple.clip(-1, 1) * np.float32(1 - step.counts[0])])
 

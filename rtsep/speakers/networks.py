@@ -1,5 +1,6 @@
 """The tracker's three small networks, without torch. training/tracker defines them and makes their weights."""
 
+import math
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -23,10 +24,15 @@ class Activity(NamedTuple):
     speaking: Floats  # (R,): that each candidate is, given speech
 
 
-def naming_inputs(cosines: Floats, steps: float, enrolled_seconds: Floats, margins: Floats) -> Floats:
-    """(N, 4): someone's speech here against each enrolled voice. `margins` are their signatures' means."""
-    heard = np.full_like(cosines, _length(steps))
-    return np.column_stack([4 * cosines - 2, heard, np.log1p(enrolled_seconds) - 3, np.tanh(margins / 8) * 2])
+def usual_fit(nats: float) -> float:
+    """The score of the signature of `others`, near zero as a rule. It falls as the sound gets less like enrolment's."""
+    return 2 * math.tanh((nats + 48) / 16)
+
+
+def naming_inputs(cosines: Floats, steps: float, enrolled_seconds: Floats, margins: Floats, fit_nats: float) -> Floats:
+    """(N, 5): someone's speech here against each enrolled voice, with the signatures' mean margins and fit."""
+    heard, fit = np.full_like(cosines, _length(steps)), np.full_like(cosines, usual_fit(fit_nats))
+    return np.column_stack([4 * cosines - 2, heard, np.log1p(enrolled_seconds) - 3, 3 * np.tanh(margins / 12), fit])
 
 
 def merging_inputs(cosines: Floats, steps: Floats | float, other_steps: Floats) -> Floats:

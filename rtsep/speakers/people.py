@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Container, Sequence
+from collections.abc import Container, Mapping, Sequence
 
 import numpy as np
 
@@ -13,43 +13,49 @@ from rtsep.speakers.networks import Networks, merging_inputs, naming_inputs
 from rtsep.speakers.recent import Moment
 from rtsep.speakers.slot import Slot
 from rtsep.voiceprint.network import unit
+from rtsep.voices.voice import OTHERS
 
 MAX_PEOPLE = 32
-STRANGER_PRIOR = 0.2
+# The prior: a stranger is as likely as this many of the enrolled voices together.
+_STRANGERS, _STRANGERS_FOR_EACH_VOICE = 3.0, 0.05
+_STRANGERS_BESIDE_THE_NAMED = 0.4  # on a call, a leak is a nuisance but the owner must be heard
 _KEEPS_NAME, _TAKES_NAME = 0.3, 0.6  # posteriors
-MERGING_NATS = 1.0
+_MERGING_NATS = 1.0
+_HOPELESS_NATS = -4.0
+_UNSCORED_NATS = -15.0  # for a voice that was never on the shortlist
 
 
-def credit(slot: Slot, moment: Moment) -> None:
-    slot.local_print, slot.steps = slot.local_print + moment.local_print, slot.steps + 1
-    add_margins(slot, {name: (margin, 1) for name, margin in moment.margins.items()})
+def credit(slot: Slot, local_print: Floats, fits: Mapping[str, float]) -> None:
+    """Takes one step of the slot's own speech."""
+    slot.local_print, slot.steps = slot.local_print + local_print, slot.steps + 1
+    add_fits(slot, {name: (fit, 1) for name, fit in fits.items()})
 
 
 def absorb(slot: Slot, other: Slot) -> None:
     slot.local_print, slot.steps = slot.local_print + other.local_print, slot.steps + other.steps
-    add_margins(slot, other.signature_sums)
+    add_fits(slot, other.signature_sums)
 
 
-def add_margins(slot: Slot, more: dict[str, tuple[float, int]]) -> None:
-    for name, (margin, steps) in more.items():
+def add_fits(slot: Slot, more: dict[str, tuple[float, int]]) -> None:
+    for name, (fit, steps) in more.items():
         total, count = slot.signature_sums.get(name, (0.0, 0))
-        slot.signature_sums[name] = total + margin, count + steps
+        slot.signature_sums[name] = total + fit, count + steps
 
 
-def name_ratios(slot: Slot, enrolled: Enrolled, networks: Networks) -> Floats:
-    """(N,): the log-likelihood ratio of each enrolled voice against a stranger, from all that the slot has said."""
-    margins = np.zeros(len(enrolled))
-    for name, (total, count) in slot.signature_sums.items():
-        if name in enrolled.rows:
-            margins[enrolled.rows[name]] = total / count
+def name_evidence(slot: Slot, enrolled: Enrolled) -> Floats:
+    """`naming_inputs`, from all that the slot has said."""
+    means = {name: total / count for name, (total, count) in slot.signature_sums.items()}
+    margins = np.array([means.get(name, _UNSCORED_NATS) for name in enrolled.names])
     alike = enrolled.voiceprints[:-1] @ unit(slot.local_print[VOICE])
-    return networks.naming(naming_inputs(alike, slot.steps, enrolled.seconds[:-1], margins))
+    return naming_inputs(alike, slot.steps, enrolled.seconds[:-1], margins, means.get(OTHERS, 0))
 
 
 def name_posterior(ratios: Floats, enrolled: Enrolled) -> Floats:
     """(N + 1,), with a stranger last."""
-    stranger = -1e3 if enrolled.closed else math.log(max(len(enrolled), 1) * STRANGER_PRIOR / (1 - STRANGER_PRIOR))
-    logits = np.append(ratios, stranger)
+    strangers = (
+        _STRANGERS_BESIDE_THE_NAMED if enrolled.pinned else _STRANGERS + _STRANGERS_FOR_EACH_VOICE * len(enrolled)
+    )
+    logits = np.append(ratios, -1e3 if enrolled.closed else math.log(strangers))
     odds = np.exp(logits - logits.max())
     return odds / odds.sum()
 
@@ -88,7 +94,7 @@ class People:
         """Takes in and names people who were found beforehand."""
         for slot in sorted(slots, key=lambda slot: -slot.steps):
             if self._enrolled.closed:
-                own = self.named[self._enrolled.names[name_ratios(slot, self._enrolled, self._networks).argmax()]]
+                own = self.named[self._enrolled.names[self._ratios(slot).argmax()]]
                 self.heard += [] if own in self.heard else [own]
                 absorb(own, slot)
                 slot.merged_into = own
@@ -96,15 +102,16 @@ class People:
                 self.admit(slot, ())
                 self.review(slot, ())
 
-    def review(self, slot: Slot, unsettled: Sequence[Moment]) -> list[Slot]:
-        """Merges and names `slot` by all that it has said. Returns the slots that have changed."""
+    def review(self, slot: Slot, unsettled: Sequence[Moment]) -> bool:
+        """Merges and names `slot` by all that it has said. Returns whether anything has changed."""
         whole = Slot(slot.number)
         absorb(whole, slot)
         for moment in unsettled:
-            credit(whole, moment)
+            credit(whole, moment.local_print, moment.fits)
         if twin := self._twin(slot, whole):
-            return [self._merge(slot, twin)]
-        return self._name(slot, name_ratios(whole, self._enrolled, self._networks)) if self.named else []
+            self._merge(slot, twin)
+            return True
+        return bool(self.named) and self._name(slot, self._ratios(whole))
 
     def rename(self, slot: Slot, name: str | None) -> None:
         """No two slots have one name. A rival who loses theirs is a stranger, unless there can be none."""
@@ -118,15 +125,19 @@ class People:
         if old:
             self.named[old] = rival if rival and rival.name else self.new_slot(old)
 
+    def _ratios(self, slot: Slot) -> Floats:
+        """(N,): the log-likelihood ratio of each enrolled voice against a stranger."""
+        return self._networks.naming(name_evidence(slot, self._enrolled))
+
     def _twin(self, slot: Slot, whole: Slot) -> Slot | None:
         if self._enrolled.closed or not (rest := [each for each in self.heard if each is not slot]):
             return None
         alike = cosines(units(np.array([each.local_print for each in rest])), units(whole.local_print))
         ratios = self._networks.merging(merging_inputs(alike, whole.steps, np.array([each.steps for each in rest])))
-        return rest[ratios.argmax()] if ratios.max() > MERGING_NATS else None
+        return rest[ratios.argmax()] if ratios.max() > _MERGING_NATS else None
 
-    def _merge(self, a: Slot, b: Slot) -> Slot:
-        """Returns the one that is gone: the one that has said less."""
+    def _merge(self, a: Slot, b: Slot) -> None:
+        """The one that has said less goes."""
         gone, kept = sorted((a, b), key=lambda each: each.steps)
         name = kept.name or gone.name
         self.rename(gone, None)
@@ -135,20 +146,19 @@ class People:
         absorb(kept, gone)
         gone.merged_into = kept
         self.heard.remove(gone)
-        return gone
 
-    def _name(self, slot: Slot, ratios: Floats) -> list[Slot]:
+    def _name(self, slot: Slot, ratios: Floats) -> bool:
         enrolled = self._enrolled
         for rival in self.heard:  # a name stays with whoever fits it better
             row = enrolled.row(rival.name)
-            contested = rival is not slot and rival.name and ratios[row] > 0
-            if contested and name_ratios(rival, enrolled, self._networks)[row] > ratios[row]:
+            contested = rival is not slot and rival.name and ratios[row] > _HOPELESS_NATS
+            if contested and self._ratios(rival)[row] > ratios[row]:
                 ratios[row] = -100
         posterior = name_posterior(ratios, enrolled)
         if slot.name and posterior[enrolled.row(slot.name)] > _KEEPS_NAME:
-            return []
+            return False
         name = enrolled.names[posterior[:-1].argmax()] if posterior[:-1].max() > _TAKES_NAME else None
         if name == slot.name or (enrolled.closed and (not name or ratios[enrolled.row(name)] <= 0)):
-            return []
+            return False
         self.rename(slot, name)
-        return [slot]
+        return True

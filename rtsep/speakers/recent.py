@@ -22,7 +22,7 @@ class Moment:
     slot: Slot
     local_print: Floats
     frames: list[Frame]
-    margins: dict[str, float]  # of the enrolled voices' signatures
+    fits: dict[str, float]  # as from `signature_fits`
     speech: bool
     overlapped: bool
     sure: bool

@@ -20,7 +20,7 @@ class Slot:
     name: str | None = None  # of the enrolled voice that it is taken for
     local_print: Floats = field(default_factory=lambda: np.zeros(SIZE, np.float32))  # summed over `steps`
     steps: int = 0  # of solo speech
-    signature_sums: dict[str, tuple[float, int]] = field(default_factory=dict)  # each voice's margins, and how many
+    signature_sums: dict[str, tuple[float, int]] = field(default_factory=dict)  # of `signature_fits`, and how many
     gain: Gain = field(default_factory=Gain)
     solo: SoloSpeech = field(default_factory=SoloSpeech)
     learned: Voice | None = None  # from `solo`

@@ -1,6 +1,5 @@
 """Follows the people in a room: who has the floor, and which two the separator should listen for."""
 
-import math
 from typing import Protocol
 
 import numpy as np
@@ -22,8 +21,9 @@ SHORTLIST = 36  # of the enrolled who have not spoken yet, so that a step's cost
 _REVIEW_STEPS = 16
 FIRST_WORDS_STEPS = 20  # less than this opens no slot
 # Probabilities: the lead that takes the floor or a seat from its holder, and what counts as sure.
-_FLOOR_MARGIN, _SEAT_MARGIN, _SURE = 0.1, 0.3, 0.85
-_HALF_OPEN_LOGIT = -3.3  # a second talker keeps their sound on far less than even odds
+_FLOOR_MARGIN, _NEWCOMER_MARGIN, _SEAT_MARGIN, _SURE = 0.1, 0.5, 0.3, 0.85
+_ESTABLISHED_SHARE = 0.15  # of the recent speech, for someone who has never spoken alone
+_HALF_OPEN_ODDS = 0.04  # a second talker keeps their sound on far less than even odds
 
 
 class Tracker(Protocol):
@@ -85,15 +85,19 @@ class SpeakerTracker:
             self._hand_over(holder, first, start_sample, activity)
         first.last_sample = start_sample
         second = self._second(first, speaking) if speech or first is not holder else self.floor.second
-        chance = speaking[self._places[second]] if second is not first else 0.0
-        if self._enrolled.pinned:  # a voice that is not recognised may be a named talker's on another day
-            chance += activity.speaking[0] * bool(second.name)
-        if not (second.steps or self._enrolled.pinned):
-            share = float(activity.overlap > 0.5 and speech)  # a stream is not opened on a doubt
-        else:
-            share = 1 / (1 + (math.exp(_HALF_OPEN_LOGIT) * (1 - min(chance, 1)) / (chance + 1e-9)) ** 2)
-        self.floor = Floor(first, second, share, speech)
+        self.floor = Floor(first, second, self._second_share(first, second, activity), speech)
         self._seat(first, second)
+
+    def _second_share(self, first: Slot, second: Slot, activity: Activity) -> float:
+        speaking = activity.speaking
+        established = second.steps or self._enrolled.pinned or self._shares[self._places[second]] > _ESTABLISHED_SHARE
+        if not established:  # a stream is not opened on a doubt
+            return float(activity.overlap > 0.5 and activity.speech > 0.5)
+        if second.name:  # beside a named talker, a voice that is not recognised may be theirs on another day
+            chance = speaking[self._places[second]] + speaking[0] * bool(self._enrolled.pinned)
+        else:
+            chance = speaking[self._nameless].sum() - speaking[self._places[first]] * (not first.name)
+        return 1 / (1 + (_HALF_OPEN_ODDS * max(1 - chance, 0) / (abs(chance) + 1e-9)) ** 2)
 
     def _accepted(self, speaking: Floats) -> Floats:
         """Someone who has not spoken yet needs even odds. What they had goes to the newcomer, who has no name."""
@@ -102,11 +106,14 @@ class SpeakerTracker:
             doubted[self._places[slot]] &= speaking[self._places[slot]] < 0.02
         accepted = np.where(doubted, 0, speaking)
         accepted[0] = 0 if self._enrolled.closed else min(speaking[0] + speaking[doubted].sum(), 1)
+        if 0 < (holder := self.floor.first).steps < FIRST_WORDS_STEPS and not holder.name:
+            # They were the newcomer a moment ago, and their local print cannot yet tell them from one.
+            accepted[self._places[holder]], accepted[0] = accepted[self._places[holder]] + accepted[0], 0
         return accepted
 
     def _first(self, speaking: Floats, speech: bool) -> Slot:
         best, holder = speaking.argmax(), self.floor.first
-        ahead = speaking[best] > speaking[self._places[holder]] + _FLOOR_MARGIN
+        ahead = speaking[best] > speaking[self._places[holder]] + (_FLOOR_MARGIN if best else _NEWCOMER_MARGIN)
         return self._candidates[best] if ahead and speech else holder
 
     def _second(self, first: Slot, speaking: Floats) -> Slot:
@@ -133,11 +140,10 @@ class SpeakerTracker:
 
     def _learn(self, start_sample: int, activity: Activity) -> None:
         first, speech = self.floor.first, self.floor.speech
-        margins = zip(self._candidates, self._evidence.margins.tolist(), strict=True)
         overlapped = speech and activity.overlap + activity.speaking[0] * self._enrolled.closed > 0.5
         sure = speech and activity.speaking[self._places[first]] > _SURE
-        signatures = {slot.name: margin for slot, margin in margins if margin and slot.name and not overlapped}
-        moment = Moment(start_sample, first, self._evidence.heard, self._frames, signatures, speech, overlapped, sure)
+        heard = self._evidence.heard, self._frames, self._evidence.fits
+        moment = Moment(start_sample, first, *heard, speech, overlapped, sure)
         if settled := self._recent.push(moment):
             self._settle(settled)
         if self._steps % _REVIEW_STEPS == 0:
@@ -155,7 +161,7 @@ class SpeakerTracker:
             self._people.admit(slot, self.seats)
         self.settled = moment
         if moment.speech:
-            credit(slot, moment)
+            credit(slot, moment.local_print, moment.fits)
             if slot.steps == 1:
                 self._line_up()
             self._evidence.remember(self._places[slot], slot.local_print, slot.steps)
@@ -163,8 +169,9 @@ class SpeakerTracker:
     def _review(self) -> None:
         slot = self.floor.first
         unsettled = self._recent.solo_of(slot) if slot.steps else []
-        changed = self._people.review(slot, unsettled) if unsettled else []
-        self.handovers += [Handover(slot, slot.current, self._turn_sample)] * bool(changed)
+        changed = bool(unsettled) and self._people.review(slot, unsettled)
+        if changed:
+            self.handovers.append(Handover(slot, slot.current, self._turn_sample))
         if changed or len(self._enrolled) > SHORTLIST:
             self._line_up()
 
@@ -180,6 +187,7 @@ class SpeakerTracker:
         self._shares = np.append(self._shares, np.float32(0))[[places.get(slot, -1) for slot in candidates]]
         self._candidates, self._places = candidates, {slot: place for place, slot in enumerate(candidates)}
         self._unheard = np.array([bool(slot.name) and not slot.steps and not enrolled.pinned for slot in candidates])
+        self._nameless = np.array([not slot.name for slot in candidates])
         self._evidence.line_up(enrolled, np.array([enrolled.row(slot.name) for slot in candidates]))
         for slot in people.heard:
             self._evidence.remember(self._places[slot], slot.local_print, slot.steps)

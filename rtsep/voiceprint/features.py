@@ -3,9 +3,14 @@
 import math
 
 import numpy as np
+from numba import float32, njit
 
-from rtsep.arrays import Floats
-from rtsep.voiceprint.shape import FILTERBANK, FLOOR_NATS, PEAK_FALL_NATS
+from rtsep.arrays import Floats, Indices
+from rtsep.kernels import FAST, LISTS, ROW, TABLE
+from rtsep.voiceprint.shape import BANDS, FILTERBANK, FLOOR_NATS, PEAK_FALL_NATS
+
+_FILTERS = FILTERBANK.T.copy()
+_SPANS = np.array([(bins[0], bins[-1] + 1) for bins in map(np.flatnonzero, _FILTERS)], np.int32)
 
 
 def band_features(powers: Floats) -> Floats:
@@ -16,13 +21,27 @@ def band_features(powers: Floats) -> Floats:
     return np.maximum(np.log(bands) - peaks[:, None], FLOOR_NATS).astype(np.float32)
 
 
+@njit(float32(ROW, TABLE, LISTS, float32, ROW), **FAST)
+def _frame_features(powers: Floats, filters: Floats, spans: Indices, peak_nats: float, features: Floats) -> float:
+    """Fills `features`, and returns the new peak."""
+    for band in range(BANDS):
+        total = np.float32(0)
+        for f in range(np.uintp(spans[band, 0]), np.uintp(spans[band, 1])):
+            total += filters[band, f] * powers[f]
+        features[band] = total
+    peak_nats = max(peak_nats - PEAK_FALL_NATS, math.log(features.sum()))
+    for band in range(BANDS):
+        features[band] = max(math.log(features[band]) - peak_nats, FLOOR_NATS)
+    return peak_nats
+
+
 class FeatureStream:
     """`band_features`, a frame at a time."""
 
     def __init__(self) -> None:
-        self._peak_nats = -math.inf
+        self._peak_nats = -1e30
 
     def push(self, powers: Floats) -> Floats:
-        bands = powers @ FILTERBANK
-        self._peak_nats = max(self._peak_nats - PEAK_FALL_NATS, math.log(bands.sum()))
-        return np.maximum(np.log(bands) - self._peak_nats, FLOOR_NATS)
+        features = np.empty(BANDS, np.float32)
+        self._peak_nats = _frame_features(powers, _FILTERS, _SPANS, self._peak_nats, features)
+        return features

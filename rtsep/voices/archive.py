@@ -1,7 +1,6 @@
 """The voice file: a NumPy .npz archive of plain arrays, described in docs/design.md."""
 
 import zipfile
-import zlib
 from pathlib import Path
 from typing import IO, Any
 
@@ -52,17 +51,7 @@ def read_voice(path: Path, name: str) -> Voice:
         raise
     except FileNotFoundError as error:
         raise InputError(f"{path}: {error.strerror}") from error
-    except (
-        OSError,
-        EOFError,
-        KeyError,
-        TypeError,
-        ValueError,
-        OverflowError,
-        RuntimeError,
-        zipfile.BadZipFile,
-        zlib.error,
-    ) as error:
+    except Exception as error:  # a damaged archive can fail anywhere in zipfile, zlib or NumPy's header parser
         raise InputError(f"{path}: not a readable voice file ({error})") from error
 
 
@@ -96,7 +85,7 @@ def _excerpt(arrays: Any) -> Excerpt | None:
 
 
 def _checked(arrays: Any, key: str, least: float, *shape: int) -> Floats:
-    array = np.ascontiguousarray(arrays[key], np.float32)
+    array = arrays[key].astype(np.float32, "C", "same_kind")
     if array.shape != shape or not ((array >= least) & (array < 1e12)).all():
         raise ValueError(f"{key} is out of shape or range")
     return array

@@ -47,7 +47,7 @@ def test_doctor_goes_on_past_failures_and_exits_1(tmp_path):
     found = verdicts(done)
     assert done.returncode == 1 and list(found) == ["PortAudio", "microphone", "voices", "separation"]
     assert found["microphone"][0] == "FAIL" and "muted" in found["microphone"][1]
-    assert found["voices"][0] == "FAIL" and "rtsep enroll" in found["voices"][1]
+    assert found["voices"][0] == "ok" and "rtsep enroll" in found["voices"][1]
 
 
 def test_a_cpu_that_cannot_keep_up_fails(monkeypatch):

@@ -21,6 +21,7 @@ from rtsep.signal.framing import RATE
 from rtsep_clients.formats import FORMATS
 from tests.cli.calling import contents, refusal, succeed, wav
 from tests.grammar import speaking
+from tests.spoken import MAN, WOMAN, spoken
 from tests.synthetic import speech
 
 LENGTH = 2 * RATE + 77
@@ -220,3 +221,21 @@ def test_many_recordings_each_get_a_folder_and_a_bad_one_stops_no_other(argument
     np.testing.assert_array_equal(alone, among_many)
     wav(tmp_path / "takes" / "mix.wav", MIXTURE)
     assert "would both go to" in refusal(*many)
+
+
+@pytest.mark.parametrize("passes", [[], ["--two-pass"]])
+def test_with_nobody_enrolled_each_guest_gets_a_file_and_no_voice_is_stored(tmp_path, passes):
+    woman, man = (spoken(name)[: 8 * RATE] for name in (WOMAN, MAN))
+    wav(tmp_path / "mix.wav", np.r_[woman, man])
+    succeed(
+        "separate", tmp_path / "mix.wav", "--out", tmp_path / "out", "--voices", tmp_path / "none", "--no-text", *passes
+    )
+    assert {path.name for path in (tmp_path / "out").iterdir()} == {"guest-1.wav", "guest-2.wav", "events.jsonl"}
+    assert si_sdr(soundfile.read(tmp_path / "out/guest-2.wav")[0][-6 * RATE :], man[-6 * RATE :]) > 20
+    assert not (tmp_path / "none").exists()
+
+
+def test_two_passes_need_a_file(arguments, tmp_path):
+    (tmp_path / "mix.wav").unlink()
+    os.mkfifo(tmp_path / "mix.wav")
+    assert "not a pipe" in refusal(*arguments, "--two-pass")

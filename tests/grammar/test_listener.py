@@ -1,5 +1,6 @@
 """Commands through the whole engine."""
 
+import threading
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +10,7 @@ from rtsep.engine.engine import Engine
 from rtsep.engine.settings import Settings
 from rtsep.errors import InputError
 from rtsep.events import Audio, Transcript
+from rtsep.grammar import lessons
 from rtsep.scoring.sisdr import si_sdr
 from rtsep.signal.framing import RATE
 from tests.grammar.speaking import free_talk, mix, say, say_timed
@@ -108,3 +110,28 @@ def test_commands_go_on_after_a_long_silence_and_up_to_the_last_sample(engine):
 def test_a_grammar_needs_a_taught_voice(taught_voices, home_grammar):
     with pytest.raises(InputError, match="enrolled with --transcripts"):
         Engine({"ann": replace(taught_voices["ann"], lessons={})}, ["ann"], Settings(grammar=home_grammar))
+
+
+@pytest.mark.parametrize("dynamics", ["grammar", "acoustic"])
+def test_a_voice_that_is_taught_anew_takes_effect(taught_voices, home_grammar, dynamics):
+    mistaught = replace(taught_voices["bob"], name="ann")
+    live = Engine({"ann": mistaught}, ["ann"], Settings(grammar=home_grammar, dynamics=dynamics))
+    command = np.pad(say("ann", "open blind three", 9), (0, RATE))
+    assert heard(live.push(command)) == []
+    live.offer(taught_voices)
+    assert heard(run(live, command)) == [("ann", "open blind three")]
+
+
+@pytest.mark.parametrize("dynamics", ["grammar", "acoustic"])
+def test_no_network_is_built_on_the_audio_thread(taught_voices, home_grammar, dynamics, monkeypatch):
+    settings, threads, build = Settings(grammar=home_grammar, dynamics=dynamics), [], lessons.build_network
+    live = Engine({"ann": taught_voices["ann"]}, [], settings, live=True)
+    monkeypatch.setattr(
+        lessons, "build_network", lambda *a, **k: threads.append(threading.get_ident()) or build(*a, **k)
+    )
+    live.offer(taught_voices)
+    live._background._thread.submit(int).result()
+    commands = [say("bob", "lock door two", 10), np.zeros(RATE), say("bob", "open door three", 11)]
+    assert ("bob", "open door three") in heard(run(live, np.concatenate(commands)))
+    assert threads
+    assert threading.get_ident() not in threads

@@ -46,6 +46,8 @@ def test_the_tracker_was_trained_for_the_shipped_voiceprints():
 
 def test_a_likeness_counts_for_more_the_closer_it_is_and_a_mismatch_the_longer_it_lasts():
     cosines, shipped = np.linspace(0.1, 0.9, 5), networks.shipped_networks()
-    brief, long = (shipped.naming(networks.naming_inputs(cosines, n, np.full(5, 30), np.zeros(5))) for n in (20, 600))
+    brief, long = (
+        shipped.naming(networks.naming_inputs(cosines, n, np.full(5, 30), np.zeros(5), -48)) for n in (20, 600)
+    )
     assert (np.diff(long) > 0).all()
     assert long[0] < min(brief[0], 0) < 0 < long[-1]

@@ -9,13 +9,14 @@ from rtsep.arrays import Floats, Indices
 from rtsep.signal.framing import HOP, spectrogram
 from rtsep.signal.front_end import FrontEnd
 from rtsep.speakers.enrolled import Enrolled
-from rtsep.speakers.evidence import Evidence
+from rtsep.speakers.evidence import SIGNATURE_TALLY, Evidence
 from rtsep.speakers.local_print import SIZE, VOICE, cosines, units
 from rtsep.speakers.networks import LOOK_AHEAD_STEPS, merging_inputs, naming_inputs
 from rtsep.speakers.recent import UNSETTLED_STEPS
 from rtsep.speakers.tracker import FIRST_WORDS_STEPS
 from rtsep.voiceprint.network import VoiceprintStream, shipped_weights, unit
 from rtsep.voiceprint.shape import STEP_HOPS
+from rtsep.voices.voice import OTHERS
 from training.tracker.scenes import Scene
 
 CANDIDATES = 8
@@ -41,14 +42,14 @@ def example(scene: Scene, rng: np.random.Generator) -> Example:
     slots = _slots(expected, len(enrolled), rng)
     evidence, front_end, stream = Evidence(), FrontEnd(), VoiceprintStream(shipped_weights())
     evidence.line_up(enrolled, rows)
-    features, vectors, margins = [], [], []
+    features, vectors, fits = [], [], []
     sums, counts, known_from = np.zeros((people, SIZE), np.float32), [0] * people, np.full(people, steps)
     for frame in map(front_end.observe, spectrogram(scene.mixture)[: steps * STEP_HOPS]):
         if (seen := evidence.push(frame, stream.hear(frame.powers))) is None:
             continue
         features.append(seen)
         vectors.append(evidence.heard)
-        margins.append(evidence.margins[1 : 1 + len(enrolled)])
+        fits.append([evidence.fits.get(name, np.nan) for name in (*enrolled.names, OTHERS)])
         settled = len(features) - 1 - UNSETTLED_STEPS
         person = solo[settled] if settled >= 0 else -1
         if person >= 0 and (counts[person] or (solo[settled : len(features)] == person).sum() >= FIRST_WORDS_STEPS):
@@ -65,11 +66,13 @@ def example(scene: Scene, rng: np.random.Generator) -> Example:
         candidate = np.where(times < known_from[person], expected[person], slots[person])
         speaking[:, person] = np.where(np.roll(active[person], LOOK_AHEAD_STEPS), candidate, -1)
     # Of the absent, those are kept who sound most like someone present.
-    rivalry = np.quantile(stacked[:, :, 2], 0.9, axis=0) + 10 * np.isin(np.arange(len(rows)), [*expected, *slots])
+    rivalry = np.quantile(stacked[:, :, 2] + stacked[:, :, SIGNATURE_TALLY], 0.9, axis=0) + 10 * np.isin(
+        np.arange(len(rows)), [*expected, *slots]
+    )
     kept = np.append(0, 1 + np.argsort(-(rivalry + 5 * possible[-1])[1:])[: CANDIDATES - 1])
     places = np.full(len(rows) + 1, -1)
     places[kept] = np.arange(CANDIDATES)
-    pairs = _pairs(np.array(vectors), np.array(margins), solo, enrolled, rng)
+    pairs = _pairs(np.array(vectors), np.array(fits), solo, enrolled, rng)
     return Example(stacked[:, kept].astype(np.float16), possible[:, kept], -np.sort(-places[speaking])[:, :2], *pairs)
 
 
@@ -91,10 +94,10 @@ def _slots(expected: list[int], enrolled: int, rng: np.random.Generator) -> list
 
 
 def _pairs(
-    vectors: Floats, margins: Floats, solo: Indices, enrolled: Enrolled, rng: np.random.Generator
+    vectors: Floats, fits: Floats, solo: Indices, enrolled: Enrolled, rng: np.random.Generator
 ) -> tuple[Floats, Floats]:
     """Stretches of each person's solo speech against each enrolled voice, and against one another."""
-    naming, merging = [np.zeros((0, 5))], [np.zeros((0, 5))]
+    naming, merging = [np.zeros((0, 6))], [np.zeros((0, 5))]
     said = {person: own for person in set(solo) - {-1} if len(own := np.flatnonzero(solo == person)) >= 40}
     for _ in range(6):
         stretches = []
@@ -103,10 +106,11 @@ def _pairs(
             lengths = np.exp(rng.uniform(np.log(15), np.log(3 * len(own)), 3)).astype(int)
             stretches += [(person, own[:cut][: lengths[0]]), (person, own[cut:][-lengths[1] :])]
             at = own[: lengths[2]]
-            means = margins[at].sum(axis=0) / np.maximum(np.count_nonzero(margins[at], axis=0), 1)
+            means = np.nansum(fits[at], axis=0) / np.maximum(np.isfinite(fits[at]).sum(axis=0), 1)
             alike = enrolled.voiceprints[:-1] @ unit(vectors[at, VOICE].sum(axis=0))
             same = [name == str(person) for name in enrolled.names]
-            naming.append(np.column_stack([naming_inputs(alike, len(at), enrolled.seconds[:-1], means), same]))
+            inputs = naming_inputs(alike, len(at), enrolled.seconds[:-1], means[:-1], means[-1])
+            naming.append(np.column_stack([inputs, same]))
         if stretches:
             whose, steps = np.array([(person, len(at)) for person, at in stretches]).T
             prints = units(np.array([vectors[at].sum(axis=0) for _, at in stretches]))

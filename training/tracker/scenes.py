@@ -12,12 +12,12 @@ from rtsep.voices.enrolment import speech_frames
 from rtsep.voices.signature import fit_signature, in_company
 from rtsep.voices.store import background_voice
 from rtsep.voices.voice import Voice
-from rtsep.voices.voiceprints import excerpt_of
+from rtsep.voices.voiceprints import excerpt_of, voiceprint_of
 from training.data import acoustics, rooms, talks
 from training.data.talkers import at_speed
 
 _SPEEDS = (0.9, 1.0, 1.1)
-_READER_ODDS = 4.0  # they have far more speech than a speaker of the crowd
+_READER_ODDS = 6.0  # they have far more speech than a speaker of the crowd, and from more than one day
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,16 @@ class Surroundings:
     def noise(self, length: int, rng: np.random.Generator) -> Floats:
         noise = self.noises[rng.integers(len(self.noises))]
         return np.resize(np.roll(noise, rng.integers(len(noise))), length) * np.float32(10 ** -rng.uniform(0.7, 2.2))
+
+    def bustle(self, length: int, rng: np.random.Generator) -> Floats:
+        """Knocks, rustles and breaths."""
+        sound = np.zeros(length + RATE, np.float32)
+        for start in rng.integers(length, size=rng.integers(1, 1 + length // RATE)):
+            count = round(RATE * np.exp(rng.uniform(np.log(0.03), 0)))
+            envelope = np.geomspace(1, 0.01, count) if rng.random() < 0.5 else np.hanning(count)
+            hiss = _filtered(rng.standard_normal(count, np.float32), rooms.colour(rng, 5, rng.uniform(-6, 1)))
+            sound[start : start + count] += rooms.at_level(hiss * envelope, -rng.uniform(3, 25))
+        return sound[:length]
 
     def seats(self, rng: np.random.Generator) -> list[Floats]:
         return acoustics.some_room(self.measured, rng)
@@ -92,6 +102,28 @@ class Scenes:
         elif kind < 0.3:
             mixture = _filtered(mixture, rooms.microphone(rng))
         return Scene(parts, mixture.astype(np.float32) / 30, voices)
+
+    def draw_meeting(self, seconds: float, rng: np.random.Generator) -> Scene:
+        """A distant microphone that colours everyone alike, a noisy room, similar voices, and long silences."""
+        chosen = rng.choice(len(self._people), 12, replace=False, p=self._odds)
+        people = [self._people[number][rng.integers(len(_SPEEDS))] for number in chosen]
+        first = voiceprint_of(people[0].voice)
+        people.sort(key=lambda person: rng.normal(0, 0.15) - voiceprint_of(person.voice) @ first)
+        count, around = rng.integers(2, 5), self._surroundings
+        voices = {str(n): each.voice for n, each in enumerate(people[:8]) if rng.random() < 0.7}
+        seats = around.seats(rng)
+        parts = self._parts(people[:count], seats, seconds, False, rng)
+        length = parts.shape[1]
+        if rng.random() < 0.5:
+            start, silent = rng.integers(length // 2) * (rng.random() < 0.6), rng.integers(2 * RATE, 12 * RATE)
+            parts = np.insert(parts, [start] * silent, 0, axis=1)[:, :length]
+        parts *= 10 ** (-rng.uniform(0, 7, (count, 1)) / 20)
+        steady = rooms.noise(length, rng) * 10 ** (-rng.uniform(6, 26) / 20)
+        bustle = signal.oaconvolve(around.bustle(length, rng), seats[-1] / np.linalg.norm(seats[-1]))[:length]
+        housing = np.r_[1, rng.standard_normal(200) * np.geomspace(1, 0.05, 200) * rng.uniform(0, 0.2)]
+        mixture = _heard(parts.sum(axis=0) + steady + bustle + around.noise(length, rng) / 2, housing)
+        response_db = rooms.colour(rng, 3, rng.normal(-0.7, 1.2))
+        return Scene(parts, _filtered(mixture, response_db) / 30, voices if rng.random() < 0.35 else {})
 
     def _parts(
         self, people: list[Person], seats: list[Floats], seconds: float, all_at_once: bool, rng: np.random.Generator

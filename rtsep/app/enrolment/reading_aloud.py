@@ -1,7 +1,6 @@
 """Records someone reading the passage, with a level meter."""
 
 import math
-import select
 import sys
 from collections.abc import Iterable
 
@@ -12,6 +11,7 @@ from rtsep.arrays import Floats
 from rtsep.audio.microphone import Microphone
 from rtsep.signal.framing import RATE
 from rtsep_clients.formats import printable
+from rtsep_clients.systems import typing_waits
 
 _METER_SAMPLES = RATE // 10
 _METER_FLOOR_DBFS = -60
@@ -53,4 +53,4 @@ def _metered(blocks: Iterable[Floats], wanted_samples: int) -> Floats:
 
 
 def _enter_pressed() -> bool:
-    return sys.stdin.isatty() and bool(select.select([sys.stdin], [], [], 0)[0]) and bool(sys.stdin.readline())
+    return sys.stdin.isatty() and typing_waits() and bool(sys.stdin.readline())

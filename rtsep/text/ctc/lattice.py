@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rtsep.arrays import Floats, Indices
+from rtsep.kernels import EXACT
 
 
 def collapse(path: Iterable[int], blank: int) -> list[int]:
@@ -63,14 +64,14 @@ def _lattice(log_probs: Floats, positions: Indices, *, summed: bool) -> NDArray[
     return _forward(emitted, positions.copy(), summed)
 
 
-@numba.njit(nogil=True, cache=True)
+@numba.njit(**EXACT)
 def _earliest_source(positions: Indices, position: int) -> int:
     """A path may jump over a blank, unless that blank parts two equal labels."""
     jumps = position >= 2 and positions[position] != positions[position - 2]
     return position - 2 if jumps else max(position - 1, 0)
 
 
-@numba.njit("f8[:, ::1](f8[:, ::1], i4[::1], b1)", nogil=True, cache=True)
+@numba.njit("f8[:, ::1](f8[:, ::1], i4[::1], b1)", **EXACT)
 def _forward(emitted: NDArray[np.float64], positions: Indices, summed: bool) -> NDArray[np.float64]:
     """(T, positions): the log probability of reaching each cell, by all paths if `summed` or else by the best."""
     reached = np.full(emitted.shape, -math.inf)
@@ -85,7 +86,7 @@ def _forward(emitted: NDArray[np.float64], positions: Indices, summed: bool) -> 
     return reached
 
 
-@numba.njit("i8[::1](f8[:, ::1], i4[::1])", nogil=True, cache=True)
+@numba.njit("i8[::1](f8[:, ::1], i4[::1])", **EXACT)
 def _backtrace(best: NDArray[np.float64], positions: Indices) -> NDArray[np.int64]:
     path = np.empty(len(best), np.int64)
     first, last = max(len(positions) - 2, 0), len(positions) - 1

@@ -1,0 +1,179 @@
+"""People who are not enrolled, and names that change."""
+
+import threading
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from rtsep import Audio, Engine, InputError, Settings
+from rtsep.engine import stream
+from rtsep.engine.background import Background
+from rtsep.engine.model import Model
+from rtsep.engine.two_pass import TwoPassEngine
+from rtsep.scoring.sisdr import si_sdr
+from rtsep.separation.hints import Hints
+from rtsep.signal.framing import HOP, RATE, spectrogram
+from rtsep.signal.front_end import FrontEnd
+from tests.listening import gain_db, heard, level_db, streams
+from tests.spoken import MAN, WOMAN, enrolled, spoken
+from tests.synthetic import speech
+
+TURN = 7 * RATE
+
+
+@pytest.fixture(scope="module")
+def parts():
+    """The woman, the man, the woman, the man; then both at once."""
+    gates = {WOMAN: [1, 0, 1, 0, 1], MAN: [0, 1, 0, 1, 1]}
+    return {name: spoken(name)[: 5 * TURN] * np.repeat(np.float32(gate), TURN) for name, gate in gates.items()}
+
+
+@pytest.fixture(scope="module")
+def mixture(parts):
+    return sum(parts.values())
+
+
+@pytest.fixture(scope="module")
+def events(mixture):
+    return heard({}, [], mixture)
+
+
+def turn(number, *sounds):
+    return (sound[number * TURN :][:TURN] for sound in sounds)
+
+
+def loudest(found, number):
+    return max(found, key=lambda name: np.linalg.norm(*turn(number, found[name])))
+
+
+def test_with_nobody_enrolled_each_person_is_a_guest_and_is_known_when_they_come_back(events, mixture):
+    found = streams(events, len(mixture))
+    assert [loudest(found, number) for number in range(4)] == ["guest-1", "guest-2"] * 2
+    assert "others" not in found
+
+
+def test_speech_is_in_some_stream_from_its_first_syllable(events, mixture):
+    together = sum(streams(events, len(mixture)).values())
+    tenths = [np.square(sound).reshape(-1, RATE // 10).sum(axis=1) for sound in (together, mixture)]
+    spoken_tenths = tenths[1] > 0.03 * tenths[1].mean()
+    assert (tenths[0][spoken_tenths] > 0.3 * tenths[1][spoken_tenths]).all()
+
+
+def test_two_guests_are_parted_by_the_voices_learned_from_their_turns(events, parts, mixture, monkeypatch):
+    def mean_gain_db(events):
+        found = streams(events, len(mixture))
+        return np.mean(
+            [gain_db(*turn(4, found[f"guest-{n}"], part, mixture)) for n, part in enumerate(parts.values(), 1)]
+        )
+
+    monkeypatch.setattr(Background, "start", lambda *_: None)
+    assert mean_gain_db(events) > max(6, mean_gain_db(heard({}, [], mixture)) + 2)
+
+
+def test_voices_are_learned_on_another_thread_and_still_give_one_result(events, mixture, monkeypatch):
+    threads, learn = [], stream.learned_voice
+    monkeypatch.setattr(stream, "learned_voice", lambda *given: threads.append(threading.get_ident()) or learn(*given))
+    engine = Engine({})
+    again = [event for block in np.array_split(mixture, 333) for event in engine.push(block)] + engine.flush()
+    assert np.array_equal(*(streams(each, len(mixture))["guest-2"] for each in (events, again)))
+    assert threads
+    assert threading.get_ident() not in threads
+
+
+def test_guests_skip_enrolled_names_and_replace_others(mixture):
+    voices = {"guest-1": enrolled(WOMAN)}
+    for guests, stranger in ((True, "guest-2"), (False, "others")):
+        found = streams(heard(voices, [], mixture[: 2 * TURN], guests=guests), 2 * TURN)
+        assert [loudest(found, 0), loudest(found, 1)] == ["guest-1", stranger]
+
+
+def test_speech_that_went_to_the_wrong_stream_is_claimed_for_the_transcript(mixture):
+    hops = [event for event in heard({}, [], mixture[: 2 * TURN]) if isinstance(event, Audio)]
+    first = next(hop for hop in hops if hop.talker == "guest-2")
+    ((talker, start_sample),) = first.corrections
+    assert talker == "guest-1"
+    assert start_sample < first.start_sample
+    assert start_sample == pytest.approx(TURN, abs=RATE // 2)
+
+
+def test_one_word_goes_to_whoever_said_it(mixture):
+    pause, word = np.zeros(RATE // 2, np.float32), spoken(MAN, "Yes.")
+    samples = np.concatenate([mixture[: 3 * TURN], pause, word, pause])
+    found = streams(heard({}, [], samples), len(samples))
+    assert level_db(found["guest-2"][3 * TURN :], word) > -2
+
+
+def test_two_strangers_at_once_are_both_in_others(voices, mixture):
+    found = streams(heard({"high": voices["high"]}, [], mixture), len(mixture))
+    assert si_sdr(*turn(4, found["others"], mixture)) > 15
+
+
+def test_any_number_of_talkers_can_be_named_and_nobody_else_is(voices, mixture):
+    everyone = {**voices, WOMAN: enrolled(WOMAN), MAN: enrolled(MAN)}
+    found = streams(heard(everyone, ["low", "high", MAN], mixture[: 2 * TURN]), 2 * TURN)
+    assert found.keys() == {"low", "high", MAN, "others"}
+    assert [loudest(found, 0), loudest(found, 1)] == ["others", MAN]
+
+
+@pytest.mark.parametrize("live", [False, True])
+def test_someone_whose_voice_is_removed_goes_on_as_others(mixture, live):
+    engine = Engine({WOMAN: enrolled(WOMAN)}, live=live)
+    events = engine.push(mixture[:TURN])
+    engine.offer({})
+    engine._background._thread.submit(int).result()
+    found = streams(events + engine.push(mixture[2 * TURN : 3 * TURN]), 2 * TURN)
+    assert [loudest(found, 0), loudest(found, 1)] == [WOMAN, "others"]
+
+
+def test_two_passes_know_everyone_from_the_start_even_when_it_opens_with_both(parts):
+    parts = [np.roll(part, TURN) for part in parts.values()]
+    mixture = sum(parts)
+    engine = TwoPassEngine({}, [], Settings(), lambda: np.array_split(mixture, 9))
+    found = streams(engine.push(mixture) + engine.flush(), len(mixture))
+    assert found.keys() == {"guest-1", "guest-2"}
+    assert min(gain_db(*turn(0, found[loudest(found, n)], part, mixture)) for n, part in enumerate(parts, 1)) > 5
+
+
+def test_two_passes_over_silence_find_nobody():
+    engine = TwoPassEngine({}, [], Settings(), lambda: [np.zeros(RATE, np.float32)])
+    assert not [event for event in engine.push(np.zeros(RATE)) if isinstance(event, Audio)]
+
+
+def test_the_papers_model_has_no_guests():
+    with pytest.raises(InputError, match="--plain"):
+        Engine({}, [], Settings(plain=True))
+
+
+def test_a_voice_goes_by_its_key_and_not_by_its_name(voices):
+    samples = speech("low", 2, seed=5)
+    found = streams(heard({"ann": voices["low"], "low": voices["high"]}, ["ann", "low"], samples), len(samples))
+    assert si_sdr(found["ann"], samples) > 20
+
+
+def test_hints_do_not_outlive_a_change_of_seat(voices):
+    hints, front_end, pair = Hints(), FrontEnd(), (voices["low"], voices["high"])
+    hints.seat(pair, same_people=False)
+    for spectrum in spectrogram(speech("low", 1, seed=5)):
+        hints.push(front_end.observe(spectrum), np.float32(0))
+    hints.seat((replace(pair[0]), pair[1]), same_people=True)
+    assert (hints.around(0)[1:4] > 0.1).all()
+    hints.seat(pair[::-1], same_people=False)
+    assert not hints.around(0).any()
+
+
+def test_streams_that_share_a_model_do_not_hear_each_other(voices):
+    model = Model(voices, [], Settings())
+
+    def hops(*talkers):
+        own = [stream.Stream(model, Background(live=False)) for _ in talkers]
+        for number, spectra in enumerate(zip(*(spectrogram(speech(each, 3, seed=5)) for each in talkers), strict=True)):
+            events = [list(each.hop(number * HOP, x, 9 * RATE, False)) for each, x in zip(own, spectra, strict=True)]
+            yield from ((hop.talker, hop.samples.tobytes()) for hop in events[0] if isinstance(hop, Audio))
+
+    assert list(hops("low")) == list(hops("low", "high")) != []
+
+
+def test_sixteen_bit_samples_count_against_their_own_full_scale(voices):
+    pcm = np.rint(speech("low", 1, seed=5) * 32768).astype(np.int16)
+    assert np.array_equal(*(streams(heard(voices, ["low"], x), RATE)["low"] for x in (pcm, pcm / 32768)))
