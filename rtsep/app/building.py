@@ -1,13 +1,15 @@
 """Makes the engine that the options ask for."""
 
+import sys
 from argparse import Namespace
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from rtsep.app.options import engine_settings
-from rtsep.app.readable_voices import readable_voices
+from rtsep.errors import InputError
 from rtsep.voices.store import VoiceFolder
 from rtsep.voices.voice import OTHERS, Voice
+from rtsep_clients.formats import printable
 
 if TYPE_CHECKING:
     from rtsep.engine.engine import Engine
@@ -31,9 +33,23 @@ def build_engine(
         from rtsep.engine.model import check_count
 
         check_count(folder, options.talkers)
-        voices: Mapping[str, Voice] = folder if options.talkers else {v.name: v for v in readable_voices(folder)}
+        voices: Mapping[str, Voice] = folder if options.talkers else _loaded(folder)
         if two_pass:
             from rtsep.engine.two_pass import TwoPassEngine
 
             return TwoPassEngine(voices, options.talkers, settings, two_pass)
         return Engine(voices, options.talkers, settings, live=live)
+
+
+def _loaded(folder: VoiceFolder) -> dict[str, Voice]:
+    """A damaged voice is skipped with a line on stderr, unless there is no other."""
+    voices, errors = {}, []
+    for name in folder:
+        try:
+            voices[name] = folder[name]
+        except InputError as error:
+            errors.append(error)
+    if errors and not voices:
+        raise errors[0]
+    sys.stderr.writelines(printable(f"skipping {error}") + "\n" for error in errors)
+    return voices

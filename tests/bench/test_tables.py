@@ -9,7 +9,7 @@ from bench import scenes
 from bench.quality import meetings, modes, tradeoff
 from bench.quality import separation as quality
 from rtsep.signal.framing import RATE
-from tests.synthetic import speech
+from tests.spoken import MAN, WOMAN, spoken
 
 
 def table(printed):
@@ -57,7 +57,7 @@ def test_only_short_pauses_are_bridged():
 
 
 def test_on_a_meeting_two_people_who_are_not_enrolled_are_told_apart(tmp_path, capsys):
-    soundfile.write(tmp_path / "monday.wav", np.r_[speech("low", 6, 0), speech("high", 6, 0)], RATE)
+    soundfile.write(tmp_path / "monday.wav", np.r_[spoken(WOMAN)[: 6 * RATE], spoken(MAN)[: 6 * RATE]], RATE)
     turns = "SPEAKER monday 1 0 6 <NA> <NA> ann <NA> <NA>\nSPEAKER monday 1 6 6 <NA> <NA> bob <NA> <NA>\n"
     (tmp_path / "reference.rttm").write_text(turns)
     assert meetings.main([str(tmp_path), "--no-peer"]) == 0

@@ -6,6 +6,8 @@ import signal
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
 from typing import Any, Self, TypeVar
 
 from tqdm import tqdm
@@ -25,7 +27,11 @@ class Workers:
     def submit(self, work: Callable[..., _Result], *arguments: Any, **options: Any) -> Future[_Result]:
         hold_back_stop_signals(True)  # or Ctrl-C would give a traceback from each worker that is still importing
         try:
-            return self._pool.submit(work, *arguments, **options)
+            run = self._pool.submit(work, *arguments, **options)
+            # The pool starts to watch a new worker only when it is next woken, and could miss its death until then.
+            with suppress(BrokenProcessPool):
+                self._pool.submit(int)
+            return run
         finally:
             hold_back_stop_signals(False)
 
