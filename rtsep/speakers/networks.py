@@ -14,6 +14,7 @@ WEIGHTS_PATH = Path(__file__).with_name("weights.npz")
 WIDTH = 32
 # A candidate's logits: of speaking alone and of being one of two. The newcomer's has two more.
 ALONE, PAIRED, NOBODY, TWO_NEWCOMERS = range(4)
+USUAL_FIT_NATS = -48.0
 LONGEST_STEPS = 600  # training hears nobody for longer, so more counts as this much
 LOOK_AHEAD_STEPS = 2  # it describes the step that the default lag is about to give out
 
@@ -26,7 +27,7 @@ class Activity(NamedTuple):
 
 def usual_fit(nats: float) -> float:
     """The score of the signature of `others`, near zero as a rule. It falls as the sound gets less like enrolment's."""
-    return 2 * math.tanh((nats + 48) / 16)
+    return 2 * math.tanh((nats - USUAL_FIT_NATS) / 16)
 
 
 def naming_inputs(cosines: Floats, steps: float, enrolled_seconds: Floats, margins: Floats, fit_nats: float) -> Floats:

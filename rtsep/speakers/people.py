@@ -9,7 +9,7 @@ import numpy as np
 from rtsep.arrays import Floats
 from rtsep.speakers.enrolled import Enrolled
 from rtsep.speakers.local_print import VOICE, cosines, units
-from rtsep.speakers.networks import Networks, merging_inputs, naming_inputs
+from rtsep.speakers.networks import USUAL_FIT_NATS, Networks, merging_inputs, naming_inputs
 from rtsep.speakers.recent import Moment
 from rtsep.speakers.slot import Slot
 from rtsep.voiceprint.network import unit
@@ -19,7 +19,7 @@ MAX_PEOPLE = 32
 # The prior: a stranger is as likely as this many of the enrolled voices together.
 _STRANGERS, _STRANGERS_FOR_EACH_VOICE = 3.0, 0.05
 _STRANGERS_BESIDE_THE_NAMED = 0.4  # on a call, a leak is a nuisance but the owner must be heard
-_KEEPS_NAME, _TAKES_NAME = 0.3, 0.6  # posteriors
+_KEEPS_NAME, _TAKES_NAME = 0.5, 0.6  # posteriors
 _MERGING_NATS = 1.0
 _HOPELESS_NATS = -4.0
 _UNSCORED_NATS = -15.0  # for a voice that was never on the shortlist
@@ -47,7 +47,7 @@ def name_evidence(slot: Slot, enrolled: Enrolled) -> Floats:
     means = {name: total / count for name, (total, count) in slot.signature_sums.items()}
     margins = np.array([means.get(name, _UNSCORED_NATS) for name in enrolled.names])
     alike = enrolled.voiceprints[:-1] @ unit(slot.local_print[VOICE])
-    return naming_inputs(alike, slot.steps, enrolled.seconds[:-1], margins, means.get(OTHERS, 0))
+    return naming_inputs(alike, slot.steps, enrolled.seconds[:-1], margins, means.get(OTHERS, USUAL_FIT_NATS))
 
 
 def name_posterior(ratios: Floats, enrolled: Enrolled) -> Floats:

@@ -23,6 +23,7 @@ FIRST_WORDS_STEPS = 20  # less than this opens no slot
 # Probabilities: the lead that takes the floor or a seat from its holder, and what counts as sure.
 _FLOOR_MARGIN, _NEWCOMER_MARGIN, _SEAT_MARGIN, _SURE = 0.1, 0.5, 0.3, 0.85
 _ESTABLISHED_SHARE = 0.15  # of the recent speech, for someone who has never spoken alone
+_CHANCE_KEPT = 0.96  # from step to step
 _HALF_OPEN_ODDS = 0.04  # a second talker keeps their sound on far less than even odds
 
 
@@ -52,6 +53,7 @@ class SpeakerTracker:
         self._state, self._shares = np.zeros((2, 1, WIDTH), np.float32), np.zeros(1, np.float32)
         self._frames: list[Frame] = []
         self._steps = self._turn_sample = 0
+        self._second_chance = 0.0
         self.handovers: list[Handover] = []
         self.settled: Moment | None = None
         self.seats = self._people.newcomer, self._people.newcomer
@@ -92,11 +94,13 @@ class SpeakerTracker:
         speaking = activity.speaking
         established = second.steps or self._enrolled.pinned or self._shares[self._places[second]] > _ESTABLISHED_SHARE
         if not established:  # a stream is not opened on a doubt
-            return float(activity.overlap > 0.5 and activity.speech > 0.5)
+            return float(activity.overlap > (0.5 if second.name else _SURE) and activity.speech > 0.5)
         if second.name:  # beside a named talker, a voice that is not recognised may be theirs on another day
             chance = speaking[self._places[second]] + speaking[0] * bool(self._enrolled.pinned)
         else:
             chance = speaking[self._nameless].sum() - speaking[self._places[first]] * (not first.name)
+        if self._enrolled.pinned:  # both were named, so they are given the benefit of the doubt for longer
+            chance = self._second_chance = max(chance, _CHANCE_KEPT * self._second_chance)
         return 1 / (1 + (_HALF_OPEN_ODDS * max(1 - chance, 0) / (abs(chance) + 1e-9)) ** 2)
 
     def _accepted(self, speaking: Floats) -> Floats:

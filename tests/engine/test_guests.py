@@ -88,13 +88,13 @@ def test_guests_skip_enrolled_names_and_replace_others(mixture):
         assert [loudest(found, 0), loudest(found, 1)] == ["guest-1", stranger]
 
 
-def test_speech_that_went_to_the_wrong_stream_is_claimed_for_the_transcript(mixture):
-    hops = [event for event in heard({}, [], mixture[: 2 * TURN]) if isinstance(event, Audio)]
-    first = next(hop for hop in hops if hop.talker == "guest-2")
-    ((talker, start_sample),) = first.corrections
-    assert talker == "guest-1"
-    assert start_sample < first.start_sample
-    assert start_sample == pytest.approx(TURN, abs=RATE // 2)
+def test_speech_that_went_to_the_wrong_stream_is_claimed_for_the_transcript():
+    samples = np.r_[spoken(WOMAN)[:TURN], spoken(MAN)[RATE // 2 : 3 * RATE]]
+    hops = [event for event in heard({}, [], samples) if isinstance(event, Audio) and event.start_sample > TURN]
+    claim = next(hop for hop in hops if hop.corrections)
+    ((talker, start_sample),) = claim.corrections
+    assert (talker, claim.talker) == ("guest-1", "guest-2")
+    assert TURN - RATE // 2 < start_sample < claim.start_sample
 
 
 def test_one_word_goes_to_whoever_said_it(mixture):

@@ -86,10 +86,9 @@ def main() -> None:
     options.work.mkdir(parents=True, exist_ok=True)
     kinds = [examples_of(options, kind) for kind in _KINDS]
     networks = nn.ModuleDict({"activity": trained(kinds, options.steps)})
-    for name in ("naming", "merging"):
-        networks[name] = calibrated(
-            torch.from_numpy(np.concatenate([getattr(each, name) for each in kinds[0] + kinds[2]]))
-        )
+    # The voices beside a meeting were chosen for their likeness, so they are no fair sample of strangers.
+    for name, examples in (("naming", kinds[0]), ("merging", kinds[0] + kinds[2])):
+        networks[name] = calibrated(torch.from_numpy(np.concatenate([getattr(each, name) for each in examples])))
     arrays: dict[str, Any] = {name: each.numpy() for name, each in networks.state_dict().items()}
     np.savez(options.work / "weights.npz", allow_pickle=False, voiceprint_checksum=shipped_weights().checksum, **arrays)
 
