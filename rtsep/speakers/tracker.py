@@ -92,9 +92,9 @@ class SpeakerTracker:
 
     def _second_share(self, first: Slot, second: Slot, activity: Activity) -> float:
         speaking = activity.speaking
-        established = second.steps or self._enrolled.pinned or self._shares[self._places[second]] > _ESTABLISHED_SHARE
-        if not established:  # a stream is not opened on a doubt
-            return float(activity.overlap > (0.5 if second.name else _SURE) and activity.speech > 0.5)
+        established = second.name and self._shares[self._places[second]] > _ESTABLISHED_SHARE
+        if not (second.steps or established or self._enrolled.pinned):  # a stream is not opened on a doubt
+            return float(activity.overlap > 0.5 and activity.speech > 0.5)
         if second.name:  # beside a named talker, a voice that is not recognised may be theirs on another day
             chance = speaking[self._places[second]] + speaking[0] * bool(self._enrolled.pinned)
         else:

@@ -51,6 +51,7 @@ def test_with_nobody_enrolled_each_person_is_a_guest_and_is_known_when_they_come
     found = streams(events, len(mixture))
     assert [loudest(found, number) for number in range(4)] == ["guest-1", "guest-2"] * 2
     assert "others" not in found
+    assert not found["guest-2"][:TURN].any()
 
 
 def test_speech_is_in_some_stream_from_its_first_syllable(events, mixture):
@@ -89,12 +90,12 @@ def test_guests_skip_enrolled_names_and_replace_others(mixture):
 
 
 def test_speech_that_went_to_the_wrong_stream_is_claimed_for_the_transcript():
-    samples = np.r_[spoken(WOMAN)[:TURN], spoken(MAN)[RATE // 2 : 3 * RATE]]
+    samples = np.r_[spoken(WOMAN)[:TURN], np.zeros(RATE // 4), spoken(MAN)[RATE // 2 : 3 * RATE]]
     hops = [event for event in heard({}, [], samples) if isinstance(event, Audio) and event.start_sample > TURN]
     claim = next(hop for hop in hops if hop.corrections)
     ((talker, start_sample),) = claim.corrections
     assert (talker, claim.talker) == ("guest-1", "guest-2")
-    assert TURN - RATE // 2 < start_sample < claim.start_sample
+    assert TURN < start_sample < claim.start_sample
 
 
 def test_one_word_goes_to_whoever_said_it(mixture):

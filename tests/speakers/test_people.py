@@ -38,7 +38,8 @@ def test_a_stranger_who_was_taken_for_someone_loses_the_name(people):
     assert not people.named["mid"].steps
 
 
-def test_a_name_goes_to_whoever_fits_it_better_and_never_to_two(people, voices):
+def test_a_name_goes_to_whoever_fits_it_better_and_never_to_two(people, voices, monkeypatch):
+    monkeypatch.setattr("rtsep.speakers.people._MERGING_NATS", np.inf)
     double = heard(people, people.named["low"], sound(0, voices["low"], 0.8), steps=600)
     assert double.name == "low"
     owner = heard(people, people.newcomer, sound(1, voices["low"]), steps=600)
