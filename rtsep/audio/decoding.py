@@ -12,6 +12,7 @@ from av.container import InputContainer
 
 from rtsep.arrays import Floats
 from rtsep.errors import InputError
+from rtsep.signal.framing import RATE
 
 # No playlists, which name other files and URLs.
 _CONTAINERS = "aac,ac3,aiff,amr,asf,au,avi,caf,flac,flv,matroska,mov,mp3,mpeg,mpegts,nistsphere,ogg,w64,wav,wv"
@@ -71,7 +72,23 @@ def stated_seconds(container: InputContainer) -> float | None:
 def stretches(container: InputContainer) -> Iterator[tuple[int, int, Iterator[Floats]]]:
     """The first sound track as a rate, a number of channels and blocks of (N, channels), anew whenever they change."""
     for (rate, channels, _), frames in itertools.groupby(_frames(container), _form):
-        yield rate, channels, _as_floats(frames, channels)
+        blocks = _as_floats(frames, channels)
+        yield (
+            (RATE, channels, _thinned(blocks, rate // RATE)) if _is_narrow_opus(container) else (rate, channels, blocks)
+        )
+
+
+def _is_narrow_opus(container: InputContainer) -> bool:
+    """Opus always decodes to 48 kHz. If it was made from 16 kHz, a resampler's filter would only cut off its top."""
+    codec = container.streams.audio[0].codec_context
+    return codec.name == "opus" and int.from_bytes((codec.extradata or b"")[12:16], "little") == RATE
+
+
+def _thinned(blocks: Iterator[Floats], step: int) -> Iterator[Floats]:
+    first = 0
+    for block in blocks:
+        yield block[first::step]
+        first = (first - len(block)) % step
 
 
 def _frames(container: InputContainer) -> Iterator[av.AudioFrame]:

@@ -231,3 +231,13 @@ def test_directories_give_their_audio_once_in_order_without_hidden_files(tmp_pat
     (tmp_path / "a/c.flac").unlink()
     with pytest.raises(InputError, match="no audio files"):
         find_audio([tmp_path / "a"])
+
+
+def test_opus_that_was_made_from_16_khz_keeps_its_top_frequencies(tmp_path):
+    hiss = np.random.default_rng(0).normal(0, 0.1, 2 * RATE)
+    soundfile.write(tmp_path / "hiss.opus", hiss, RATE, format="OGG", subtype="OPUS")
+    tops = [
+        np.abs(np.fft.rfft(sound, 2 * RATE)[-400:]).mean()
+        for sound in (read_audio(tmp_path / "hiss.opus"), soundfile.read(tmp_path / "hiss.opus")[0])
+    ]
+    assert tops[0] == pytest.approx(tops[1], rel=0.2)
