@@ -15,6 +15,7 @@ _PIECE_BLOCKS, _LEAST_PIECE_BLOCKS = 16, 4
 _LEAST_PERSON_STEPS = 50
 _PIECES_AT_ONCE = 300  # so that time and memory grow no faster than the recording
 _ROUNDS = 3
+_MERGING_NATS = -1.5  # the likeliest of many pairs is one person more often than not
 # What a change of talker costs, against cosines summed over blocks: in a pause or an overlap, and in mid-speech.
 _CHANGE_COSTS = (0.7, 3.0)
 
@@ -59,7 +60,7 @@ def _pieces(solo: Floats) -> list[slice]:
 
 
 def _merged(sums: Floats, steps: Floats, networks: Networks) -> tuple[Floats, Floats]:
-    """Joins the likeliest pair for as long as one person is likelier than two. Those who say most come first."""
+    """Joins the likeliest pair for as long as it may well be one person. Those who say most come first."""
     sums, steps, alive = sums.copy(), steps.copy(), np.ones(len(sums), bool)
     scaled = units(sums)
 
@@ -68,7 +69,7 @@ def _merged(sums: Floats, steps: Floats, networks: Networks) -> tuple[Floats, Fl
         return np.where(alive & (np.arange(len(sums)) != one), ratios, -np.inf)
 
     table = np.array([ratios_with(one) for one in range(len(sums))])
-    while table.max() > 0:
+    while table.max() > _MERGING_NATS:
         kept, gone = divmod(int(table.argmax()), len(sums))
         sums[kept], steps[kept], alive[gone] = sums[kept] + sums[gone], steps[kept] + steps[gone], False
         scaled[kept] = units(sums[kept])
