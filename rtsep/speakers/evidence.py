@@ -135,6 +135,10 @@ class Evidence:
         steadiness = local[COLOUR] @ summed[COLOUR] / steps  # less in someone who moves about
         self._traits[candidate, 2:] = 1, math.log1p(min(steps, LONGEST_STEPS)) / 4, 3 * likeness, steadiness / 4
 
+    def votes(self) -> Floats:
+        """(R,): each candidate's votes over the last few seconds, by signature and by voiceprint together."""
+        return self._tallies[:, -2:].sum(axis=1)
+
     def push(self, frame: Frame, step: Step | None) -> Floats | None:
         """Takes every frame, and gives (R, FEATURES) for those that complete a step."""
         self._signatures.push(frame.log_powers)

@@ -24,6 +24,7 @@ FIRST_WORDS_STEPS = 20  # less than this opens no slot
 _FLOOR_MARGIN, _NEWCOMER_MARGIN, _SEAT_MARGIN, _SURE = 0.1, 0.5, 0.3, 0.85
 _ESTABLISHED_SHARE = 0.15  # of the recent speech, for someone who has never spoken alone
 _CHANCE_KEPT = 0.96  # from step to step
+_OVERLAP_TRUST = 3.0
 _HALF_OPEN_ODDS = 0.04  # a second talker keeps their sound on far less than even odds
 
 
@@ -53,7 +54,7 @@ class SpeakerTracker:
         self._state, self._shares = np.zeros((2, 1, WIDTH), np.float32), np.zeros(1, np.float32)
         self._frames: list[Frame] = []
         self._steps = self._turn_sample = 0
-        self._second_chance = 0.0
+        self._second_chance = self._overlap = 0.0
         self.handovers: list[Handover] = []
         self.settled: Moment | None = None
         self.seats = self._people.newcomer, self._people.newcomer
@@ -73,12 +74,17 @@ class SpeakerTracker:
         activity = self._networks.activity(features, self._state, self._newcomers)
         votes = np.square(activity.speaking, dtype=np.float32)  # as in equation 6, a doubtful vote counts for little
         self._shares = sdl.smoothed(self._shares, votes / votes.sum(), STEP_HOPS * activity.speech)
+        self._overlap += STEP_HOPS * activity.speech * (1 - sdl.ALPHA) * (activity.overlap - self._overlap)
         self._give_floor(start_sample, activity)
         self._learn(start_sample, activity)
         self._frames, self._steps = [], self._steps + 1
 
     def shares(self) -> dict[Slot, float]:
-        return dict(list(zip(self._candidates, self._shares.tolist(), strict=True))[self._enrolled.closed :])
+        # While two speak at once, the frames' own votes tell enrolled voices apart better than the network does.
+        votes, named = self._evidence.votes(), self._shares * ~self._nameless
+        trust = min(_OVERLAP_TRUST * self._overlap, 1) * bool(votes.sum())
+        shares = self._shares + trust * (votes * named.sum() / (votes.sum() + 1e-9) - named)
+        return dict(list(zip(self._candidates, shares.tolist(), strict=True))[self._enrolled.closed :])
 
     def _give_floor(self, start_sample: int, activity: Activity) -> None:
         speech, speaking, holder = activity.speech > 0.5, self._accepted(activity.speaking), self.floor.first
