@@ -24,6 +24,9 @@ FIRST_WORDS_STEPS = 20  # less than this opens no slot
 _FLOOR_MARGIN, _NEWCOMER_MARGIN, _SEAT_MARGIN, _SURE = 0.1, 0.5, 0.3, 0.85
 _ESTABLISHED_SHARE = 0.15  # of the recent speech, for someone who has never spoken alone
 _CHANCE_KEPT = 0.96  # from step to step
+# Two people are in a long overlap while this much of the last 9 s of speech had both.
+_LONG_OVERLAP, _LATELY_KEPT, _QUIET_START_STEPS = 0.36, 1 - 1 / 300, 10.0
+_LEAST_VOTES = 0.12  # of the 2 that there are, to be taken for present in one
 _OVERLAP_TRUST = 3.0
 _HALF_OPEN_ODDS = 0.04  # a second talker keeps their sound on far less than even odds
 
@@ -55,6 +58,7 @@ class SpeakerTracker:
         self._frames: list[Frame] = []
         self._steps = self._turn_sample = 0
         self._second_chance = self._overlap = 0.0
+        self._lately = np.array([_QUIET_START_STEPS, 0.0])  # steps of speech, and those of them with two voices
         self.handovers: list[Handover] = []
         self.settled: Moment | None = None
         self.seats = self._people.newcomer, self._people.newcomer
@@ -75,6 +79,7 @@ class SpeakerTracker:
         votes = np.square(activity.speaking, dtype=np.float32)  # as in equation 6, a doubtful vote counts for little
         self._shares = sdl.smoothed(self._shares, votes / votes.sum(), STEP_HOPS * activity.speech)
         self._overlap += STEP_HOPS * activity.speech * (1 - sdl.ALPHA) * (activity.overlap - self._overlap)
+        activity = self._voted(activity)
         self._give_floor(start_sample, activity)
         self._learn(start_sample, activity)
         self._frames, self._steps = [], self._steps + 1
@@ -85,6 +90,19 @@ class SpeakerTracker:
         trust = min(_OVERLAP_TRUST * self._overlap, 1) * bool(votes.sum())
         shares = self._shares + trust * (votes * named.sum() / (votes.sum() + 1e-9) - named)
         return dict(list(zip(self._candidates, shares.tolist(), strict=True))[self._enrolled.closed :])
+
+    def _voted(self, activity: Activity) -> Activity:
+        """In a long overlap nobody is heard alone, so the leading votes say who the enrolled talkers are (§4)."""
+        self._lately = self._lately * _LATELY_KEPT + (activity.speech, activity.speech * activity.overlap)
+        if self._enrolled.pinned or self._lately[1] < _LONG_OVERLAP * self._lately[0]:
+            return activity
+        votes = self._evidence.votes() * (1 + 0.3 * np.array([slot in self.seats for slot in self._candidates]))
+        present = [place for place in np.argsort(-votes)[:2] if votes[place] > _LEAST_VOTES]
+        if not present:
+            return activity
+        speaking = activity.speaking * self._nameless * (len(present) < 2)
+        speaking[present] = 1
+        return Activity(activity.speech, 1.0, speaking)
 
     def _give_floor(self, start_sample: int, activity: Activity) -> None:
         speech, speaking, holder = activity.speech > 0.5, self._accepted(activity.speaking), self.floor.first
