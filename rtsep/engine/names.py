@@ -10,7 +10,7 @@ from rtsep.signal.framing import RATE
 from rtsep.speakers.slot import Handover, Slot
 from rtsep.voices.voice import OTHERS
 
-_LINGER_SAMPLES = RATE // 2
+_LINGER_SAMPLES = RATE // 4
 
 
 class Names:
