@@ -1,12 +1,13 @@
 """The public front: a model and one stream."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from rtsep.arrays import Floats
+from rtsep.engine import introductions
 from rtsep.engine.background import Background
 from rtsep.engine.model import Model, check_count
 from rtsep.engine.settings import Settings, latency_samples
@@ -43,7 +44,15 @@ class Engine:
         *,
         live: bool = False,
     ) -> None:
-        model = Model(voices, talkers, settings or Settings())
+        self._start(Model(voices, talkers, settings or Settings()), live)
+
+    def sibling(self) -> "Engine":
+        """An engine for another microphone. It shares this one's voices and tables, and nothing that it has heard."""
+        engine = Engine.__new__(Engine)
+        engine._start(self._stream.model, self._live)
+        return engine
+
+    def _start(self, model: Model, live: bool) -> None:
         self._live, self._background = live, Background(live)
         self._analyser, self._stream = Analyser(model.windows), self._new_stream(model)
         self._samples_in, self._next_start = 0, -model.windows.lead_hops * HOP
@@ -114,6 +123,21 @@ class Engine:
                 return None
 
         self._background.start(prepared, lambda made: self._stream.offer(made) if made else None, hops=0)
+
+    def heard_voice(self, talker: str, name: str, base: Voice | None = None) -> Callable[[], Voice]:
+        """What makes a voice called `name`, or extends `base`, from all that `talker` has said alone until now.
+
+        That takes a second or more, and may run on any thread. Raises InputError if they have said too little.
+        """
+        return introductions.heard_voice(self._stream, talker, name, base)
+
+    def rename(self, old: str, new: str) -> Callable[[], None]:
+        """Publishes whoever is now `old` as `new`, whatever their voice is like. Returns what undoes that."""
+        return introductions.rename(self._stream, old, new)
+
+    def forget(self, name: str) -> None:
+        """Drops all that has been learned of this person here."""
+        introductions.forget(self._stream, name)
 
     def _new_stream(self, model: Model) -> Stream:
         return Stream(model, self._background)

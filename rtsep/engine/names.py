@@ -25,11 +25,14 @@ class Names:
         self._given: WeakKeyDictionary[Slot, str] = WeakKeyDictionary()
 
     def known_as(self, slot: Slot) -> str:
-        return slot.name or self._guests.get(slot, OTHERS)
+        return slot.told or slot.name or self._guests.get(slot, OTHERS)
+
+    def forget(self, slot: Slot) -> None:
+        self._guests.pop(slot, None)
 
     def give(self, slot: Slot, start_sample: int, opening: bool) -> str | None:
         """The stream for a hop of this slot's. Only speech is `opening`: noise gives nobody a name or a stream."""
-        if opening and self.model.guests and not slot.name and slot not in self._guests:
+        if opening and self.model.guests and self.known_as(slot) == OTHERS:
             self._guests[slot] = next(name for name in self._guest_names if name not in self.model.taken)
         name = self.known_as(slot)
         if name not in self.speaking and (self.model.fixed or not opening):

@@ -82,6 +82,10 @@ class Stream:
         if self._listener and model.grammar:
             self._waiting += self._listener.offer(model.grammar)
 
+    def slots_called(self, name: str) -> list[Slot]:
+        """Of those who have been heard."""
+        return [slot for slot in self._tracker.shares() if slot.steps and self.names.known_as(slot) == name]
+
     def last_words(self) -> Sequence[Event]:
         """The sound has ended, or has a gap here."""
         return [*self._take_waiting(), *self._listener.flush()] if self._listener else ()
@@ -102,18 +106,18 @@ class Stream:
         return seats
 
     def _learn(self) -> None:
-        if not (moment := self._tracker.settled) or (moment.slot.name and not self.model.settings.adapt):
+        if not (moment := self._tracker.settled):
             return
         slot, solo = moment.slot, moment.slot.solo
-        solo.add(moment.frames, slot.gain.offsets(moment.frames[-1].level_nats))
-        if frames := solo.take(extending=bool(slot.name)):
-            base = self._voice(slot) if slot.name else None
+        solo.add(moment.frames, slot.gain.nats(moment.frames[-1].level_nats))
+        if (self.model.settings.adapt or not slot.name) and (frames := solo.take()):
+            base, channel = self.model.enrolled.voices.get(slot.name or ""), slot.gain.channel
 
             def adopt(voice: Voice) -> None:
                 if slot.solo is solo:  # or else it was renamed meanwhile
                     slot.learned = voice
 
-            self._background.start(lambda: learned_voice(frames, base), adopt, _LEARNING_HOPS)
+            self._background.start(lambda: learned_voice(frames, channel, base), adopt, _LEARNING_HOPS)
 
     def _refined(self, decision: Decision, hurried: bool) -> Complexes:
         if self._refiner and not hurried:

@@ -55,7 +55,7 @@ class TwoPassEngine(Engine):
         for slot in people.heard:
             frames = [frame for each, own in zip(slots, speech, strict=True) if each.current is slot for frame in own]
             if len(frames) >= FIRST_HOPS:
-                slot.learned = learned_voice(_levelled(frames), model.enrolled.voices.get(slot.name or ""))
+                slot.learned = learned_voice(_levelled(frames), 0, model.enrolled.voices.get(slot.name or ""))
         tracker = ForeseenTracker(model.enrolled, model.tracker_networks, people, slots, holders)
         return Stream(model, self._background, tracker)
 

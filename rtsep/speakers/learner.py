@@ -1,7 +1,8 @@
 """Learns separation voices from solo speech, away from the audio path. What it learns lives in memory only."""
 
+from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -9,38 +10,39 @@ from rtsep.arrays import Floats
 from rtsep.separation.hmm import Hmm
 from rtsep.signal.framing import HOPS_PER_SECOND
 from rtsep.signal.front_end import Frame
+from rtsep.voices.adaptation import adapted
 from rtsep.voices.enrolment import fit_voice
 from rtsep.voices.voice import Voice
 
 LEARNED = "/learned"  # no enrolled voice can have this name
-# A stranger's voice is learned anew each time that their speech has doubled, up to 72 s.
+# A voice is learned anew each time that the speech has doubled, and from then on after every 72 s of it.
 FIRST_HOPS, MOST_HOPS = 300, 4800
 
 
 @dataclass
 class SoloSpeech:
-    """One person's frames, less their gain: at most 3 MB."""
+    """One person's latest log spectra against their own level, as enrolment takes them: at most 3 MB."""
 
-    frames: list[Floats] = field(default_factory=list)
-    due_hops: int = FIRST_HOPS
+    frames: deque[Floats] = field(default_factory=lambda: deque(maxlen=MOST_HOPS))
+    learned_hops: int = 0  # how many there were when the voice was last learned
+    fresh_hops: int = 0
 
-    def add(self, frames: Sequence[Frame], offsets: Floats) -> None:
-        if self.due_hops <= MOST_HOPS:
-            self.frames += [(frame.log_powers - offsets).astype(np.float16) for frame in frames]
+    def add(self, frames: Sequence[Frame], level_nats: float) -> None:
+        self.frames += ((frame.log_powers + (frame.level_nats - level_nats)).astype(np.float16) for frame in frames)
+        self.fresh_hops += len(frames)
 
-    def take(self, extending: bool) -> list[Floats] | None:
-        """The frames to learn from, if there are enough: those since the last time if `extending`, or else all."""
-        if len(self.frames) < self.due_hops:
+    def take(self) -> list[Floats] | None:
+        """The frames to learn from, if it is time."""
+        if self.fresh_hops < max(self.learned_hops, FIRST_HOPS):
             return None
-        taken, self.due_hops = list(self.frames), FIRST_HOPS if extending else 2 * self.due_hops
-        if extending or self.due_hops > MOST_HOPS:
-            self.frames = []
-        return taken
+        self.learned_hops, self.fresh_hops = len(self.frames), 0
+        return list(self.frames)
 
 
-def learned_voice(frames: Sequence[Floats] | Floats, base: Voice | None) -> Voice:
-    """Ready to be seated."""
-    voice = fit_voice(LEARNED, np.array(frames, np.float32), len(frames) / HOPS_PER_SECOND, base)
+def learned_voice(frames: Sequence[Floats] | Floats, channel: Floats | float, base: Voice | None) -> Voice:
+    """Ready to be seated. `channel` is what the talker's gain will add to it."""
+    spectra = np.array(frames, np.float32) - channel
+    voice = adapted(base, spectra) if base else fit_voice(LEARNED, spectra, len(frames) / HOPS_PER_SECOND, None)
     for band in voice.bands:
         Hmm.of(band).warm()
-    return replace(voice, name=base.name) if base else voice
+    return voice

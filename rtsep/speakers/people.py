@@ -36,6 +36,11 @@ def absorb(slot: Slot, other: Slot) -> None:
     add_fits(slot, other.signature_sums)
 
 
+def _told_apart(a: Slot, b: Slot) -> bool:
+    names = a.told or a.name, b.told or b.name
+    return bool(a.told and b.told and a.told != b.told) or names[0] in b.refused or names[1] in a.refused
+
+
 def add_fits(slot: Slot, more: dict[str, tuple[float, int]]) -> None:
     for name, (fit, steps) in more.items():
         total, count = slot.signature_sums.get(name, (0.0, 0))
@@ -74,11 +79,16 @@ class People:
         return Slot(next(self._numbers), name)
 
     def offer(self, enrolled: Enrolled) -> None:
-        """Someone whose voice is gone goes on as a stranger."""
-        self._enrolled = enrolled
+        """Someone whose voice is gone goes on as a stranger. What a user has said of anyone takes effect here."""
+        self._enrolled, self.heard = enrolled, [slot for slot in self.heard if slot.steps]
         for name in self.named.keys() - enrolled.rows.keys():
             self.named.pop(name).call(None)
         self.named = {name: self.named.get(name) or self.new_slot(name) for name in enrolled.names}
+        for slot in self.heard:
+            if slot.name and (slot.name in slot.refused or slot.told not in (None, slot.name)):
+                self.rename(slot, None)
+            if slot.told in self.named and not self.named[slot.told].steps:
+                self.rename(slot, slot.told)
 
     def admit(self, slot: Slot, seated: Container[Slot]) -> None:
         """They have been heard. If the room is full, whoever has been silent longest is forgotten."""
@@ -111,7 +121,7 @@ class People:
         if twin := self._twin(slot, whole):
             self._merge(slot, twin)
             return True
-        return bool(self.named) and self._name(slot, self._ratios(whole))
+        return bool(self.named) and not slot.told and self._name(slot, self._ratios(whole))
 
     def rename(self, slot: Slot, name: str | None) -> None:
         """No two slots have one name. A rival who loses theirs is a stranger, unless there can be none."""
@@ -130,7 +140,8 @@ class People:
         return self._networks.naming(name_evidence(slot, self._enrolled))
 
     def _twin(self, slot: Slot, whole: Slot) -> Slot | None:
-        if self._enrolled.closed or not (rest := [each for each in self.heard if each is not slot]):
+        rest = [each for each in self.heard if each is not slot and not _told_apart(each, slot)]
+        if self._enrolled.closed or not rest:
             return None
         alike = cosines(units(np.array([each.local_print for each in rest])), units(whole.local_print))
         ratios = self._networks.merging(merging_inputs(alike, whole.steps, np.array([each.steps for each in rest])))
@@ -139,7 +150,8 @@ class People:
     def _merge(self, a: Slot, b: Slot) -> None:
         """The one that has said less goes."""
         gone, kept = sorted((a, b), key=lambda each: each.steps)
-        name = kept.name or gone.name
+        kept.told, kept.refused = kept.told or gone.told, kept.refused | gone.refused
+        name = next((name for name in (kept.name, gone.name) if name and kept.told in (None, name)), None)
         self.rename(gone, None)
         if name != kept.name:
             self.rename(kept, name)
@@ -152,8 +164,9 @@ class People:
         for rival in self.heard:  # a name stays with whoever fits it better
             row = enrolled.row(rival.name)
             contested = rival is not slot and rival.name and ratios[row] > _HOPELESS_NATS
-            if contested and self._ratios(rival)[row] > ratios[row]:
+            if contested and (rival.told or self._ratios(rival)[row] > ratios[row]):
                 ratios[row] = -100
+        ratios[[enrolled.rows[name] for name in slot.refused if name in enrolled.rows]] = -100
         posterior = name_posterior(ratios, enrolled)
         if slot.name and posterior[enrolled.row(slot.name)] > _KEEPS_NAME:
             return False

@@ -18,6 +18,8 @@ class Slot:
 
     number: int
     name: str | None = None  # of the enrolled voice that it is taken for
+    told: str | None = None  # the name that a user has given them
+    refused: frozenset[str] = frozenset()  # those that a user has taken back
     local_print: Floats = field(default_factory=lambda: np.zeros(SIZE, np.float32))  # summed over `steps`
     steps: int = 0  # of solo speech
     signature_sums: dict[str, tuple[float, int]] = field(default_factory=dict)  # of `signature_fits`, and how many
@@ -30,7 +32,12 @@ class Slot:
     def call(self, name: str | None) -> None:
         """What was learned under another name is let go."""
         if name != self.name:
-            self.name, self.solo, self.learned = name, SoloSpeech(), None
+            self.name, self.learned = name, None
+            self.solo = SoloSpeech(self.solo.frames, fresh_hops=len(self.solo.frames))
+
+    def forget(self) -> None:
+        """As if they had never spoken."""
+        vars(self).update(vars(Slot(self.number, self.name)))
 
     @property
     def current(self) -> "Slot":
