@@ -19,10 +19,10 @@ log = logging.getLogger(__name__)
 
 
 class Tape:
-    """Says where each hop belongs in a recording that begins now."""
+    """Says where each hop belongs in a recording that begins now, or with the daemon's first sample."""
 
-    def __init__(self) -> None:
-        self._began_ms = time.time_ns() // 1_000_000
+    def __init__(self, *, from_start: bool = False) -> None:
+        self._began_ms = 0 if from_start else time.time_ns() // 1_000_000
         self._timeline = Timeline()
         self._origin_sample: int | None = None
         self._ends: dict[str, int] = {}
@@ -42,9 +42,9 @@ class Tape:
 class Recorder:
     """Writes `<talker>.wav` in `directory`, all of one length, and never over an existing file."""
 
-    def __init__(self, directory: Path) -> None:
+    def __init__(self, directory: Path, *, from_start: bool = False) -> None:
         self._directory = directory
-        self._tape = Tape()
+        self._tape = Tape(from_start=from_start)
         self._files: dict[str, wavfile.WavFile] = {}
         self._files_begin_sample = 0
         self._length_samples = 0

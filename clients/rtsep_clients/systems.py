@@ -5,6 +5,7 @@ import os
 import select
 import signal
 import stat
+import subprocess
 import sys
 import tempfile
 import zlib
@@ -12,6 +13,8 @@ from pathlib import Path
 
 # ZeroMQ's ipc:// cannot be relied on under Windows.
 HAS_IPC = sys.platform != "win32"
+# Holds the process id of the command that started a daemon, if the daemon is to end with it.
+PARENT_VARIABLE = "RTSEP_PARENT"
 # Below the ports that any of the systems hands out by itself.
 _PRIVATE_PORTS = range(20000, 32000)
 
@@ -31,11 +34,11 @@ def private_directory() -> Path:
     return directory
 
 
-def private_endpoint(directory: Path) -> str:
+def private_endpoint(directory: Path, name: str = "socket") -> str:
     """An endpoint for those who can enter `directory`. Without ipc, the keys in that directory must guard it."""
     if HAS_IPC:
-        return f"ipc://{directory}/socket"
-    return f"tcp://127.0.0.1:{_PRIVATE_PORTS[zlib.crc32(bytes(directory)) % len(_PRIVATE_PORTS)]}"
+        return f"ipc://{directory}/{name}"
+    return f"tcp://127.0.0.1:{_PRIVATE_PORTS[zlib.crc32(bytes(directory / name)) % len(_PRIVATE_PORTS)]}"
 
 
 def stop_signals() -> list[signal.Signals]:
@@ -45,6 +48,22 @@ def stop_signals() -> list[signal.Signals]:
     else:
         hang_up = [] if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN else [signal.SIGHUP]
         return [signal.SIGINT, signal.SIGTERM, *hang_up]
+
+
+def tied_environment() -> dict[str, str]:
+    """For a daemon that ends when this process does. Windows never tells a process that its parent has gone."""
+    return {**os.environ} if sys.platform == "win32" else {**os.environ, PARENT_VARIABLE: str(os.getpid())}
+
+
+def ask_to_stop(child: subprocess.Popen[bytes]) -> None:
+    """Windows can only kill it. There it has had the console's Ctrl-C itself."""
+    if sys.platform != "win32":
+        child.terminate()
+
+
+def has_desktop() -> bool:
+    """Whether a browser would open in a window, and not take over the terminal."""
+    return sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))
 
 
 def hold_back_stop_signals(held: bool) -> None:

@@ -8,16 +8,19 @@ from rtsep_clients.wire import FIELDS, RATE, WORD_FIELDS, Message, family
 class Timeline:
     """Counts samples from the beginning of the first run that it sees."""
 
-    def __init__(self) -> None:
-        self._first_started_ms: int | None = None
+    def __init__(self, first_started_ms: int | None = None) -> None:
+        self._first_started_ms = first_started_ms
 
-    def place(self, message: Message) -> Message:
-        """`message`, with its times moved on by however much later its run began."""
+    def offset_samples(self, message: Message) -> int:
+        """How much later its run began."""
         started_ms = message.get("started_ms", 0)
         if self._first_started_ms is None:
             self._first_started_ms = started_ms
-        offset_samples = max(0, started_ms - self._first_started_ms) * RATE // 1000
-        if not offset_samples:
+        return max(0, started_ms - self._first_started_ms) * RATE // 1000
+
+    def place(self, message: Message) -> Message:
+        """`message`, with its times moved on by `offset_samples`."""
+        if not (offset_samples := self.offset_samples(message)):
             return message
         known = FIELDS.get(family(message), {})
         placed = _moved(message, known, offset_samples)

@@ -19,6 +19,7 @@ STOPPED = "stopped"
 
 COMMON_FIELDS = {"v": int, "seq": int, "started_ms": int}
 WORD_FIELDS = {"word": str, "start": int, "end": int, "confidence": float}
+RENAMING_FIELDS = {"old": str, "new": str, "end": int}
 FIELDS: Mapping[str, Mapping[str, Any]] = {
     "audio": {"talker": str, "start": int, "rate": int, "pcm": bytes, "captured_ns": int},
     "text": {
@@ -34,6 +35,7 @@ FIELDS: Mapping[str, Mapping[str, Any]] = {
     },
     "speakers": {"start": int, "posterior": dict[str, float], "active": [str], "gain_db": dict[str, float]},
     "status": {"state": str, "talkers": [str], "latency_ms": float, "dropped": dict[str, int], "hint": str},
+    "names": {"renamings": [RENAMING_FIELDS]},
 }
 # The daemon always sends these, but subscribers do without them, so that a simpler publisher can stand in for it.
 OPTIONAL_FIELDS = frozenset({"started_ms", "language", "stable", "confidence", "dropped", "hint"})
@@ -86,6 +88,11 @@ def decode(frames: Sequence[bytes]) -> Message:
         message = {**msgpack.unpackb(body), "topic": topic_frame.decode()}
     except (ValueError, TypeError) as error:
         raise WireError("a message is not a topic followed by a msgpack map") from error
+    return checked(message)
+
+
+def checked(message: Message) -> Message:
+    """`message`, if its known fields are sound."""
     if message.get("v") != VERSION:
         raise WireError(f"a message is not of wire version {VERSION}")
     if faults := _faults(message, {**COMMON_FIELDS, **FIELDS.get(family(message), {})}):
@@ -106,17 +113,17 @@ def _json_value(value: object) -> str:
 
 def _faults(fields: Mapping[str, Any], shapes: Mapping[str, Any]) -> list[str]:
     expected = (name for name in shapes if name in fields or name not in OPTIONAL_FIELDS)
-    return [name for name in expected if not _fits(fields.get(name), shapes[name])]
+    return [name for name in expected if not fits(fields.get(name), shapes[name])]
 
 
-def _fits(value: Any, shape: Any) -> bool:
+def fits(value: Any, shape: Any) -> bool:
     if isinstance(shape, list):
-        return isinstance(value, list) and all(_fits(item, shape[0]) for item in value)
+        return isinstance(value, list) and all(fits(item, shape[0]) for item in value)
     if isinstance(shape, dict):
         return isinstance(value, dict) and not _faults(value, shape)
     if get_origin(shape) is dict:
         key, item = get_args(shape)
-        return isinstance(value, dict) and all(_fits(k, key) and _fits(v, item) for k, v in value.items())
+        return isinstance(value, dict) and all(fits(k, key) and fits(v, item) for k, v in value.items())
     if shape is float:  # some languages write a whole float as an integer
         return type(value) in (float, int) and math.isfinite(value)
     return type(value) is shape

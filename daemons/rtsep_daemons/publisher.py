@@ -25,12 +25,15 @@ _SUBSCRIBE = b"\x01"
 class Publisher:
     def __init__(self, socket: zmq.Socket[bytes]) -> None:
         self._socket = socket
-        self._stamper = wire.Stamper(time.time_ns() // 10**6)
+        self.started_ms = time.time_ns() // 10**6
+        self._stamper = wire.Stamper(self.started_ms)
 
-    def send(self, topic: str, fields: Fields) -> None:
-        head, body = wire.encode(self._stamper.stamp(topic, fields))
+    def send(self, topic: str, fields: Fields) -> list[bytes]:
+        """Returns the two frames."""
+        head, body = frames = wire.encode(self._stamper.stamp(topic, fields))
         self._socket.send(head, zmq.SNDMORE)  # send_multipart spends much of its time on flags
         self._socket.send(body)
+        return frames
 
     def has_newcomer(self) -> bool:
         """Whether anyone has subscribed since the last call."""

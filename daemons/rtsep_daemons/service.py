@@ -11,11 +11,14 @@ from rtsep.app.options import text_settings
 from rtsep.errors import InputError
 from rtsep_clients import wire
 from rtsep_daemons import systemd
+from rtsep_daemons.control import controlling
+from rtsep_daemons.naming import Naming
 from rtsep_daemons.publisher import publishing
 from rtsep_daemons.recogniser import Recogniser
 from rtsep_daemons.relay import Relay
 from rtsep_daemons.sources import choose_source
 from rtsep_daemons.stopping import Stop
+from rtsep_daemons.voice_files import VoiceFiles
 from rtsep_daemons.voice_watch import VoiceWatch
 
 # Python's own 5 ms is a third of a hop, spent waiting for a helper thread to let go.
@@ -44,13 +47,15 @@ def serve(options: Namespace, stop: Stop) -> None:
         relay.wait_until_ready()
         if stop.requested:
             return
+        naming = Naming(engine, relay, VoiceFiles(voices))
+        control = stack.enter_context(controlling(endpoint, naming, relay.history, publisher.started_ms))
         with stop.at_once():
             source.start()
         voices.start()
         log.info("publishing on %s", endpoint)
         systemd.notify("READY=1")
         with suppress(EOFError):
-            relay.run(source, voices)
+            relay.run(source, voices, control)
         systemd.notify("STOPPING=1")
 
 

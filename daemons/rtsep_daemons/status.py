@@ -10,6 +10,7 @@ import numpy as np
 from rtsep.arrays import Floats
 from rtsep.audio.health import input_fault
 from rtsep_clients import wire
+from rtsep_clients.names import Renaming
 from rtsep_daemons.publisher import Publisher
 from rtsep_daemons.recogniser import Recogniser
 
@@ -37,6 +38,7 @@ class Status:
         self._hint = self._input_hint = ""
         self._lost_before = self._hurried_before = 0
         self._said: tuple[str, list[str]] = ("", [])
+        self._renamings: list[Renaming] | None = None
         self._due = 0.0
         self._logged_at: dict[str, float] = {}
 
@@ -45,6 +47,11 @@ class Status:
 
     def note_published(self, captured_ns: int) -> None:
         self._delays_ns.append(time.time_ns() - captured_ns)
+
+    def announce(self, renamings: Sequence[Renaming]) -> None:
+        """Now, and again before each report: for those who join late or lose a message."""
+        self._renamings = list(renamings)
+        self._send_renamings()
 
     def report(self, state: str, talkers: Sequence[str], recogniser: Recogniser | None, fault: str) -> None:
         """Cheap when there is nothing to say. `fault` outranks what the input itself suggests."""
@@ -68,11 +75,16 @@ class Status:
             },
             "hint": hint,
         }
+        self._send_renamings()
         self._publisher.send(wire.topic("status"), fields)
         changed, self._hint = hint != self._hint, hint
         if hint and changed and now >= self._logged_at.get(hint, -np.inf) + _LOG_SECONDS:
             self._logged_at[hint] = now
             log.warning("%s", hint)
+
+    def _send_renamings(self) -> None:
+        if self._renamings is not None:
+            self._publisher.send(wire.topic("names"), {"renamings": self._renamings})
 
     def _sum_up_period(self) -> None:
         if self._delays_ns:

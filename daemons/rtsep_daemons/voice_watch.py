@@ -25,6 +25,7 @@ class VoiceWatch:
         self._voices: dict[str, Voice] = {}
         self._changed: deque[Mapping[str, Voice]] = deque(maxlen=1)
         self._closing = threading.Event()
+        self._looking = threading.Lock()
 
     def start(self) -> None:
         threading.Thread(target=self._watch, name="voices", daemon=True).start()
@@ -33,13 +34,17 @@ class VoiceWatch:
         """All the voices, loaded, if they have changed since the last call."""
         return self._changed.pop() if self._changed else None
 
+    def look(self) -> None:
+        """For a thread that has just changed the directory, and need not wait for that to be noticed."""
+        with self._looking, suppress(OSError):  # the directory cannot be read just now: the next look will tell
+            self._look()
+
     def close(self) -> None:
         self._closing.set()
 
     def _watch(self) -> None:
         while not self._closing.wait(_PERIOD_SECONDS):
-            with suppress(OSError):  # the directory cannot be read just now: the next look will tell
-                self._look()
+            self.look()
 
     def _look(self) -> None:
         folder = VoiceFolder(self.folder.directory)
@@ -66,10 +71,10 @@ class VoiceWatch:
 
 
 def _stamps(folder: VoiceFolder) -> dict[str, tuple[int, ...]]:
-    return {name: _stamp(folder.path(name)) for name in folder}
+    return {name: stamp(folder.path(name)) for name in folder}
 
 
-def _stamp(path: Path) -> tuple[int, ...]:
+def stamp(path: Path) -> tuple[int, ...]:
     """Empty for a dangling link, or a file that has just gone."""
     try:
         file = path.stat()

@@ -85,6 +85,21 @@ def add_options(parser: ArgumentParser, *groups: str) -> None:
                 add(f"--{option.key}", **_declaration(option))
 
 
+def add_forwarded_options(parser: ArgumentParser, left_out: tuple[str, ...]) -> None:
+    """For a command that starts the daemon. Each is None unless it is given, so that the settings file still holds."""
+    add = parser.add_argument_group("the daemon").add_argument
+    for option in (option for option in OPTIONS if option.key not in left_out):
+        declared = _declaration(option) | {"default": None}
+        purpose = declared["help"].replace("%(default)s", str(option.default).replace("%", "%%"))
+        add(f"--{option.key}", **declared | {"help": purpose})
+
+
+def forwarded_flags(given: Namespace) -> list[str]:
+    values = {option.key: getattr(given, option.attribute, None) for option in OPTIONS}
+    texts = {key: ",".join(value) if isinstance(value, tuple) else value for key, value in values.items()}
+    return [f"--{key}" if text is True else f"--{key}={text}" for key, text in texts.items() if text is not None]
+
+
 def engine_settings(given: Namespace) -> Settings:
     return _filled(Settings, SEPARATION, given)
 

@@ -1,6 +1,6 @@
 """Learn a voice from recordings of one person, or from the microphone.
 
-One minute of speech works, and three or more work better.
+Five seconds of speech are enough to be named, and a minute or more separates better.
 """
 
 import argparse
@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     # With nargs="*", argparse before Python 3.12 refuses files that follow a flag.
     add("audio", type=Path, nargs="+", default=[], metavar="AUDIO", help="files or directories").required = False
     add("--mic", action="store_true", help="record instead, with text to read and a level meter")
-    add("--seconds", type=_seconds, metavar="TIME", help=f"with --mic: the longest to record ({_MIC_SECONDS})")
+    add("--seconds", type=_seconds, metavar="TIME", help=f"with --mic: the longest take ({_MIC_SECONDS})")
     add_options(parser, VOICES, MICROPHONE)
     add("--start", type=_seconds, default=0, metavar="TIME", help="where in one file to begin: seconds or [H:]M:S")
     add("--end", type=_seconds, default=math.inf, metavar="TIME", help="where in one file to stop")
@@ -39,7 +39,9 @@ def run(options: argparse.Namespace) -> None:
     from rtsep.app.enrolment import enrolling
 
     if options.mic:
-        source = enrolling.from_microphone(options.device, options.channel, options.seconds or _MIC_SECONDS)
+        source = enrolling.from_microphone(
+            options.device, options.channel, options.seconds or _MIC_SECONDS, add=options.add
+        )
         enrolling.learn(options.name, options.voices, source, add=options.add, force=options.force)
         return
     files = enrolling.Files(options.audio, options.channel, options.start, options.end)

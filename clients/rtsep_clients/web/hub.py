@@ -1,80 +1,105 @@
-"""Shares one subscription among the open pages, and keeps the finals for those that come later."""
+"""Shares one subscription among the open pages. All of it runs on the server's event loop."""
 
-import queue
-import threading
-from collections import deque
+import asyncio
+import itertools
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
-from rtsep_clients import formats, wire
-from rtsep_clients.timeline import Timeline
+from rtsep_clients import wire
+from rtsep_clients.meetings.keeper import Keeper
+from rtsep_clients.web import views
+from rtsep_clients.web.live import Live
 from rtsep_clients.wire import Message
 
-KEPT_FINALS = 20_000
+MAX_VIEWERS = 32
 REPLAYED_FINALS = 200
 # About four seconds of two talkers.
 BACKLOG_MESSAGES = 600
 
 
 class Viewer:
-    """One page's queue of server-sent events. A page that lets it fill is dropped, and reconnects to the present."""
+    """One page's queue of JSON. A page that lets it fill is dropped, and reconnects to the present.
 
-    def __init__(self, *, with_audio: bool) -> None:
-        self.with_audio = with_audio
-        self.fell_behind = False
-        self._events: queue.Queue[bytes] = queue.Queue(BACKLOG_MESSAGES)
+    A `raw` viewer gets the daemon's own messages, and any other gets `views`.
+    """
 
-    def put(self, event: bytes) -> None:
-        try:
-            self._events.put_nowait(event)
-        except queue.Full:
-            self.fell_behind = True
+    def __init__(self, *, raw: bool, with_audio: bool) -> None:
+        self.raw, self.with_audio = raw, with_audio
+        self.is_dropped = False
+        self._lines: list[str] = []
+        self._news = asyncio.Event()
 
-    def take(self, timeout_seconds: float) -> bytes:
-        """Every event that is waiting, or nothing if none comes in time."""
-        try:
-            first = self._events.get(timeout=timeout_seconds)
-        except queue.Empty:
-            return b""
-        return first + b"".join(self._events.get() for _ in range(self._events.qsize()))
+    def put(self, line: str) -> None:
+        if len(self._lines) < BACKLOG_MESSAGES:
+            self._lines.append(line)
+        else:
+            self.is_dropped = True
+        self._news.set()
+
+    def drop(self) -> None:
+        self.is_dropped = True
+        self._news.set()
+
+    async def take(self, timeout_seconds: float) -> list[str]:
+        """Every line that is waiting, or none if none comes in time."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(timeout_seconds):
+                await self._news.wait()
+        self._news.clear()
+        lines, self._lines = self._lines, []
+        return lines
 
 
 class Hub:
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._timeline = Timeline()
-        self._finals: deque[Message] = deque(maxlen=KEPT_FINALS)
+    def __init__(self, keeper: Keeper) -> None:
+        self.keeper = keeper
+        self._live = Live(keeper)
         self._viewers: set[Viewer] = set()
+
+    @property
+    def is_full(self) -> bool:
+        return len(self._viewers) >= MAX_VIEWERS
 
     def publish(self, message: Message) -> None:
         """Never waits for a page."""
-        message = self._timeline.place(message)
-        is_audio = wire.family(message) == "audio"
-        with self._lock:
-            if formats.is_spoken_final(message):
-                self._finals.append(message)
-            if viewers := [viewer for viewer in self._viewers if viewer.with_audio or not is_audio]:
-                event = _event(message)
-                for viewer in viewers:
-                    viewer.put(event)
+        for view in self._live.take(message):
+            self._send(view, raw=False)
+        assert self.keeper.meeting
+        self._send(self.keeper.meeting.timeline.place(message), raw=True)
 
-    def finals(self) -> list[Message]:
-        with self._lock:
-            return list(self._finals)
+    def catch_up(self, finals: list[Message]) -> None:
+        """Finals that were missed. They may be thousands, so the pages get the whole meeting anew."""
+        if sum(len(self._live.take(final)) for final in finals):
+            for view in self._live.whole():
+                self._send(view, raw=False)
+
+    def finals(self) -> Iterator[Message]:
+        return self.keeper.meeting.named_finals() if self.keeper.meeting else iter(())
 
     @contextmanager
-    def viewer(self, *, with_audio: bool) -> Iterator[Viewer]:
-        viewer = Viewer(with_audio=with_audio)
-        with self._lock:
-            for final in list(self._finals)[-REPLAYED_FINALS:]:
-                viewer.put(_event(final | {"replayed": True}))
-            self._viewers.add(viewer)
+    def viewer(self, *, raw: bool, with_audio: bool) -> Iterator[Viewer]:
+        viewer = Viewer(raw=raw, with_audio=with_audio)
+        for opening in self._replayed() if raw else self._live.whole():
+            viewer.put(wire.to_json(opening))
+        self._viewers.add(viewer)
         try:
             yield viewer
         finally:
-            with self._lock:
-                self._viewers.remove(viewer)
+            self._viewers.remove(viewer)
 
+    def drop_viewers(self) -> None:
+        for viewer in self._viewers:
+            viewer.drop()
 
-def _event(message: Message) -> bytes:
-    return f"data: {wire.to_json(message)}\n\n".encode()
+    def _replayed(self) -> list[Message]:
+        if not (meeting := self.keeper.meeting):
+            return []
+        latest = list(itertools.islice(reversed(meeting.finals.values()), REPLAYED_FINALS))
+        return [meeting.timeline.place(final) | {"replayed": True} for final in reversed(latest)]
+
+    def _send(self, message: views.View, *, raw: bool) -> None:
+        is_audio = wire.family(message) == "audio"
+        if viewers := [each for each in self._viewers if each.raw == raw and (each.with_audio or not is_audio)]:
+            line = wire.to_json(message)
+            for viewer in viewers:
+                viewer.put(line)

@@ -1,110 +1,126 @@
-"""Serves the page, its stream of events and the transcript."""
+"""Runs the page's server on a thread of its own, beside whatever follows the daemon."""
 
+import asyncio
+import ipaddress
+import logging
 import socket
-import socketserver
-import sys
 import threading
-from http import HTTPStatus
-from http.server import BaseHTTPRequestHandler
-from importlib import resources
+from collections.abc import Coroutine, Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from rtsep_clients import formats
+from aiohttp import web
+from aiohttp.http import HttpProcessingError
+
+from rtsep_clients import wire
+from rtsep_clients.listening import ClientError
+from rtsep_clients.meetings.keeper import Keeper
 from rtsep_clients.web import access
+from rtsep_clients.web.catching_up import CatchUp
 from rtsep_clients.web.hub import Hub
+from rtsep_clients.web.options import Address
+from rtsep_clients.web.routes import Routes
+from rtsep_clients.wire import Message
 
-MAX_CONNECTIONS = 64
-# Fewer than the connections, so that the transcript can still be fetched when every place is taken.
-MAX_VIEWERS = 32
-HEARTBEAT_SECONDS = 1.0
-# Left to itself the kernel would hold most of a minute for a stalled page.
-SEND_BUFFER_BYTES = 64 * 1024
-PAGES = {"/": "/index.html", "/overlay": "/overlay.html"}
-MEDIA_TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
-COMMON_HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
-    "Cross-Origin-Resource-Policy": "same-origin",
-    "X-Content-Type-Options": "nosniff",
-    "Cache-Control": "no-store",
-}
+# A browser keeps up to six beside each page's WebSocket, and gives them up when they have been idle this long.
+MAX_CONNECTIONS = 200
+_IDLE_SECONDS = 10
+_CLOSING_SECONDS = 0.3
+
+log = logging.getLogger(__name__)
 
 
-class Server(socketserver.ThreadingTCPServer):
-    daemon_threads = True
-    allow_reuse_address = True
-    request_queue_size = MAX_CONNECTIONS
+class Page:
+    """`url` is the address, and `link` the same with the token. If `is_open`, the address is enough to listen."""
 
-    def __init__(self, host: str, port: int, hub: Hub) -> None:
-        self.host = host
-        self.hub = hub
-        self.files = {f"/{file.name}": file for file in (resources.files(__package__) / "static").iterdir()}
-        self.viewer_places = threading.Semaphore(MAX_VIEWERS)
-        self._connection_places = threading.Semaphore(MAX_CONNECTIONS)
-        self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        super().__init__((host, port), _Handler)
+    def __init__(
+        self, url: str, rules: access.Access, loop: asyncio.AbstractEventLoop, hub: Hub, endpoint: str
+    ) -> None:
+        self.url, self.link, self.is_open = url, f"{url}#token={rules.token}", rules.is_open
+        self._loop, self._hub, self._catch_up = loop, hub, CatchUp(endpoint)
 
-    @property
-    def url(self) -> str:
-        host = f"[{self.host}]" if ":" in self.host else self.host
-        return f"http://{host}:{self.server_address[1]}/"
-
-    def verify_request(self, request: Any, client_address: Any) -> bool:
-        return self._connection_places.acquire(blocking=False)
-
-    def finish_request(self, request: Any, client_address: Any) -> None:
-        try:
-            super().finish_request(request, client_address)
-        finally:
-            self._connection_places.release()
-
-    def handle_error(self, request: Any, client_address: Any) -> None:
-        if not isinstance(sys.exception(), OSError):  # a page that was closed is no error
-            super().handle_error(request, client_address)
+    def publish(self, message: Message, lost: int = 0) -> None:
+        """`lost` is the subscriber's count."""
+        if missed := self._catch_up.before(message, lost):
+            self._loop.call_soon_threadsafe(self._hub.catch_up, missed)
+        is_status = wire.family(message) == "status"
+        self._loop.call_soon_threadsafe(self._hub.publish, message | {"lost": lost} if is_status else message)
 
 
-class _Handler(BaseHTTPRequestHandler):
-    server: Server
-    timeout = 10
-    disable_nagle_algorithm = True
+@contextmanager
+def serving(address: Address, keeper: Keeper, endpoint: str, *, keeps_token: bool) -> Iterator[Page]:
+    """`endpoint` is the daemon's. On leaving, all that was published has reached `keeper`, and it is closed."""
+    with ExitStack() as stack:
+        listener = stack.enter_context(_listener(address))
+        bound_host, port = listener.getsockname()[:2]
+        is_local = ipaddress.ip_address(bound_host).is_loopback and not address.url
+        if address.public and not is_local:
+            log.warning("anyone who can reach this address can hear the microphone")
+        token = access.kept_token(port) if keeps_token and address.port else access.new_token()
+        rules = access.Access(token, address.host, address.url, is_local or address.public)
+        hub, loop = Hub(keeper), asyncio.new_event_loop()
+        thread = threading.Thread(target=loop.run_forever, name="page", daemon=True)
+        thread.start()
+        for step in (keeper.close, loop.close, thread.join, lambda: loop.call_soon_threadsafe(loop.stop)):
+            stack.callback(step)
 
-    def do_GET(self) -> None:
-        path = self.path.partition("?")[0]
-        path = PAGES.get(path, path)
-        stem, _, extension = path.rpartition(".")
-        if reason := access.refusal(self.headers, self.server.host):
-            self._answer(HTTPStatus.FORBIDDEN, reason)
-        elif path in ("/events", "/captions"):
-            self._stream(with_audio=path == "/events")
-        elif stem == "/transcript" and extension in formats.FORMATS:
-            self._answer(HTTPStatus.OK, formats.render(extension, self.server.hub.finals()))
-        elif path in self.server.files and extension in MEDIA_TYPES:
-            self._answer(HTTPStatus.OK, self.server.files[path].read_text("utf-8"), MEDIA_TYPES[extension])
-        else:
-            self._answer(HTTPStatus.NOT_FOUND, "no such page")
+        def wait_for(work: Coroutine[Any, Any, Any]) -> Any:
+            return asyncio.run_coroutine_threadsafe(work, loop).result()
 
-    def log_message(self, format: str, *args: Any) -> None:
-        """Requests are not news."""
+        runner, accepting = wait_for(_start(Routes(hub, rules, endpoint).application(), listener))
+        stack.callback(lambda: wait_for(_stop(runner, accepting, hub)))
+        host = address.host
+        if ipaddress.ip_address(bound_host).is_unspecified and not address.url:
+            host = "::1" if ":" in host else "127.0.0.1"
+            log.warning("on another device, put this machine's IP address in place of %s", host)
+        yield Page(address.url or _own_url(host, port), rules, loop, hub, endpoint)
 
-    def _begin(self, status: HTTPStatus, media_type: str) -> None:
-        self.send_response(status)
-        for name, value in {"Content-Type": f"{media_type}; charset=utf-8", **COMMON_HEADERS}.items():
-            self.send_header(name, value)
-        self.end_headers()
 
-    def _answer(self, status: HTTPStatus, text: str, media_type: str = "text/plain") -> None:
-        self._begin(status, media_type)
-        self.wfile.write(text.encode())
+def _listener(address: Address) -> socket.socket:
+    family = socket.AF_INET6 if ":" in address.host else socket.AF_INET
+    try:
+        return socket.create_server((address.host, address.port), family=family)
+    except (OSError, OverflowError, TypeError) as error:
+        cause = str(error).partition(" (while")[0]
+        raise ClientError(f"cannot listen on {address.host} port {address.port}: {cause}") from error
 
-    def _stream(self, *, with_audio: bool) -> None:
-        if not self.server.viewer_places.acquire(blocking=False):
-            self._answer(HTTPStatus.SERVICE_UNAVAILABLE, f"{MAX_VIEWERS} pages are open already")
-            return
-        try:
-            self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, SEND_BUFFER_BYTES)
-            with self.server.hub.viewer(with_audio=with_audio) as viewer:
-                self._begin(HTTPStatus.OK, "text/event-stream")
-                while not viewer.fell_behind:
-                    # Only by writing does either end learn that the other has gone.
-                    self.wfile.write(viewer.take(HEARTBEAT_SECONDS) or b'data: {"topic": "heartbeat/"}\n\n')
-        finally:
-            self.server.viewer_places.release()
+
+def _own_url(host: str, port: int) -> str:
+    return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
+
+
+class _Refusal(asyncio.Protocol):
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        transport.close()
+
+
+async def _start(application: web.Application, listener: socket.socket) -> tuple[web.AppRunner, asyncio.Server]:
+    quiet = logging.getLogger(f"{__name__}.http")
+    quiet.addFilter(_is_our_fault)
+    runner = web.AppRunner(
+        application,
+        access_log=None,
+        logger=quiet,
+        handler_cancellation=True,
+        keepalive_timeout=_IDLE_SECONDS,
+        shutdown_timeout=_CLOSING_SECONDS,
+    )
+    await runner.setup()
+    loop, server = asyncio.get_running_loop(), runner.server
+    assert server
+
+    def accept() -> asyncio.BaseProtocol:
+        return server() if len(server.connections) < MAX_CONNECTIONS else _Refusal()
+
+    return runner, await loop.create_server(accept, sock=listener)
+
+
+def _is_our_fault(entry: logging.LogRecord) -> bool:
+    """A request that is not HTTP, or a page that was closed, is no news."""
+    return not (entry.exc_info and isinstance(entry.exc_info[1], HttpProcessingError | ConnectionError))
+
+
+async def _stop(runner: web.AppRunner, accepting: asyncio.Server, hub: Hub) -> None:
+    accepting.close()
+    hub.drop_viewers()
+    await runner.cleanup()

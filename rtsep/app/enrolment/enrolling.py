@@ -12,12 +12,14 @@ from rtsep.arrays import Floats
 from rtsep.audio.audiofile import duration_seconds, find_audio, read_audio
 from rtsep.errors import InputError
 from rtsep.voices.appraisal import appraise
-from rtsep.voices.enrolment import MAX_ENROLMENT_SECONDS, enroll
+from rtsep.voices.enrolment import MAX_ENROLMENT_SECONDS, MIN_SPEECH_SECONDS, enroll
 from rtsep.voices.store import VoiceFolder, check_name, save_voice, voice_path
 from rtsep.voices.voice import Voice
 from rtsep_clients.formats import printable
 
 Teacher = Callable[[Voice], Voice]
+# The least speech that extends a voice.
+_ADDED_SECONDS = 1.0
 
 
 class Files:
@@ -39,12 +41,12 @@ class Files:
         return map(self.read, tqdm(self.paths, "reading", unit=" files", leave=False, disable=None, position=0))
 
 
-def from_microphone(device: str | None, channel: int | None, seconds: float) -> Iterator[Floats]:
+def from_microphone(device: str | None, channel: int | None, seconds: float, *, add: bool) -> Iterator[Floats]:
     """Lazy, so that nobody reads aloud for minutes before a bad name is refused."""
     from rtsep.app.enrolment.reading_aloud import record_reading
 
     _check_length(seconds)
-    yield record_reading(device, channel, seconds)
+    yield from record_reading(device, channel, seconds, _ADDED_SECONDS if add else MIN_SPEECH_SECONDS)
 
 
 def teacher(transcripts: Path, grammar: Path, files: Files) -> Teacher:

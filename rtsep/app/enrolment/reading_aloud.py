@@ -10,6 +10,7 @@ from rtsep.app.enrolment.passage import PASSAGE
 from rtsep.arrays import Floats
 from rtsep.audio.microphone import Microphone
 from rtsep.signal.framing import RATE
+from rtsep.voices.enrolment import speech_frames
 from rtsep_clients.formats import printable
 from rtsep_clients.systems import typing_waits
 
@@ -19,13 +20,23 @@ _METER_WIDTH = 30
 _CLIPPING_DBFS = -0.5
 
 
-def record_reading(device: str | None, channel: int | None, seconds: float) -> Floats:
-    """Ends after `seconds`, or when Enter is pressed at a terminal."""
+def record_reading(device: str | None, channel: int | None, seconds: float, needed_seconds: float) -> list[Floats]:
+    """A take ends after `seconds`, or when Enter is pressed at a terminal.
+
+    While the takes hold under `needed_seconds` of speech it asks for another, unless one ran out with none in it.
+    """
     with Microphone(device, channel) as microphone:
         ending = "Press Enter when you are done" if sys.stdin.isatty() else f"It stops after {seconds:g} s"
         print(f"Recording from {printable(microphone.name)}. Read this, or anything else, in your usual voice.")
         print("", *PASSAGE, "", f"{ending}; Ctrl-C cancels.", sep="\n", flush=True)
-        return _metered(microphone.blocks(), round(seconds * RATE))
+        takes, found_seconds, wanted_samples = [], 0.0, round(seconds * RATE)
+        while True:
+            takes.append(take := _metered(microphone.blocks(), wanted_samples))
+            found_seconds += (new_seconds := speech_frames([take])[1])
+            if found_seconds >= needed_seconds or (len(take) == wanted_samples and not new_seconds):
+                return takes
+            kept = f"That is {math.floor(10 * found_seconds) / 10} s of speech, and it is kept"
+            print(f"{kept}. A voice needs {needed_seconds:g} s, so please read on. {ending}.", flush=True)
 
 
 def meter(peak: float, elapsed_seconds: float) -> str:

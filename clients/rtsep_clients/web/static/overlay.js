@@ -1,29 +1,58 @@
-// Bare captions on a transparent ground, for streaming software: one line for each talker who spoke lately.
+// Bare captions on a transparent ground, for streaming software: one line for each person who spoke lately.
 
-import { connect } from "./connection.js";
-import { Palette } from "./palette.js";
-import { element, paragraph } from "./words.js";
+import { Connection } from "./connection.js";
+import { paint } from "./palette.js";
+import { element, paragraph, sentence } from "./words.js";
 
 const LINGER_MS = 6000;
 
-const palette = new Palette();
-const lines = new Map();
+const lines = new Map(); // by name
+const refusal = element("div", "line");
+let people = new Map();
 
-function hide(talker) {
-  lines.get(talker)?.root.remove();
-  lines.delete(talker);
+function hide(name) {
+  clearTimeout(lines.get(name)?.timer);
+  lines.get(name)?.root.remove();
+  lines.delete(name);
 }
 
-function text(message) {
-  if (message.replayed) return;
-  const { talker } = message;
-  clearTimeout(lines.get(talker)?.timer);
-  if (!message.text) return hide(talker);
-  const root = lines.get(talker)?.root ?? document.body.appendChild(element("div", "line"));
-  root.replaceChildren(element("b", "", talker), element("div", "words", paragraph(message)));
-  palette.paint(root, talker);
-  lines.set(talker, { root, timer: setTimeout(hide, LINGER_MS, talker) });
+function linger(name) {
+  const line = lines.get(name);
+  if (!line) return;
+  clearTimeout(line.timer);
+  line.timer = setTimeout(hide, LINGER_MS, name);
 }
 
-// Taking colours in the daemon's order of talkers gives the same ones as the main view.
-connect("captions", { text, status: ({ talkers }) => talkers.forEach((talker) => palette.rgb(talker)) });
+function withdraw(id, keptName) {
+  lines.forEach(({ turn }, name) => turn.id === id && name !== keptName && hide(name));
+}
+
+function show(turn) {
+  const { name } = turn;
+  withdraw(turn.id, name);
+  const earlier = lines.get(name);
+  // A late final must not push aside the sentence that is being spoken.
+  if (earlier && turn.final && !earlier.turn.final && earlier.turn.id !== turn.id && earlier.turn.start > turn.start) return;
+  const root = earlier?.root ?? document.body.appendChild(element("div", "line"));
+  root.replaceChildren(element("b", "", name), element("div", "words", paragraph(turn)));
+  paint(root, people.get(name));
+  lines.set(name, { ...earlier, root, turn });
+  linger(name);
+}
+
+function seat(message) {
+  people = new Map(message.people.map((person) => [person.name, person]));
+}
+
+new Connection({
+  meeting: seat,
+  people: seat,
+  turn: show,
+  withdrawn: ({ id }) => withdraw(id),
+  renamed: ({ names }) => [...lines.values()].forEach(({ turn }) => names[turn.id] && show({ ...turn, name: names[turn.id] })),
+  // A slow recogniser may bring no new words for a long time, while the sentence goes on.
+  speakers: ({ active }) => active.forEach(linger),
+  status: () => lines.forEach(({ turn }, name) => turn.final || linger(name)),
+  greeting: () => refusal.remove(),
+  down: (reason) => reason && document.body.appendChild(refusal).replaceChildren(sentence(reason)),
+});

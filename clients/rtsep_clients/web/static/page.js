@@ -1,108 +1,140 @@
-// The main view: routes each message to the lanes, the spectrogram, the player and the header.
+// Puts the page together, and routes each message to the parts that show it.
 
-import { decode, Player, RATE } from "./audio.js";
-import { connect } from "./connection.js";
-import { Lane } from "./lane.js";
-import { Palette } from "./palette.js";
+import { decode, Player } from "./audio.js";
+import { Connection, request } from "./connection.js";
+import { Lanes } from "./lanes.js";
+import { Meeting } from "./meeting.js";
+import { Naming } from "./naming.js";
+import { notify } from "./notice.js";
+import { rgb } from "./palette.js";
+import { People } from "./people.js";
+import { offerDownloads, offerMeetings } from "./saved.js";
+import { Search } from "./search.js";
 import { Spectrogram } from "./spectrogram.js";
+import { NO_DAEMON, Status } from "./status.js";
+import { Turns } from "./turns.js";
+import { byId, date, isGuest, say, sentence } from "./words.js";
 
-const STATUS_PATIENCE_MS = 3500;
-const NO_DAEMON = "Waiting for the daemon";
+const VIEWS = ["conversation", "lanes"];
 
-const byId = (id) => document.getElementById(id);
-const palette = new Palette();
+const savedName = new URLSearchParams(location.search).get("meeting");
+const folder = savedName === null ? "" : `meetings/${encodeURIComponent(savedName)}/`;
+const meeting = new Meeting();
 const player = new Player();
 const spectrogram = new Spectrogram(byId("spectrogram"));
-const lanes = new Map();
-let statusWatchdog;
+const conversation = new Turns(meeting, "Everything said", { named: true, joined: true, isFollowing: !folder });
+const people = new People(meeting, player, arrange);
+const lanes = new Lanes(meeting);
+const naming = new Naming(meeting);
+const status = new Status(() => showSpeaking([]));
+const search = new Search(meeting, arrange, (id) => {
+  show("conversation");
+  conversation.reveal(id);
+});
+let view = VIEWS.find((each) => each === new URLSearchParams(location.search).get("view")) ?? VIEWS[0];
+let connection = null;
 
-function laneOf(talker) {
-  if (!lanes.has(talker)) {
-    const lane = new Lane(talker);
-    palette.paint(lane.root, talker);
-    lane.button.onclick = () => {
-      player.toggle(talker);
-      labelButtons();
-    };
-    lanes.set(talker, lane);
-    byId("lanes").append(lane.root);
-    labelButtons();
-  }
-  return lanes.get(talker);
+const isOwner = () => document.body.classList.contains("owner");
+
+function show(chosen) {
+  const address = new URL(location.href);
+  address.searchParams.set("view", (view = chosen));
+  history.replaceState(null, "", address);
+  search.clear();
 }
 
-function labelButtons() {
-  [...lanes].forEach(([talker, { button }], index) => {
-    button.setAttribute("aria-pressed", talker === player.talker);
-    button.querySelector("kbd").textContent = index < 9 ? index + 1 : "";
+function arrange() {
+  if (view === "lanes") lanes.start();
+  VIEWS.forEach((each) => (byId(`show-${each}`).ariaPressed = `${each === view}`));
+  byId("conversation").hidden = search.isOn || view !== "conversation";
+  byId("lanes-view").hidden = search.isOn || view !== "lanes";
+  byId("results").hidden = !search.isOn;
+  connection?.wantAudio(player.talker !== null || (view === "lanes" && !document.hidden));
+  settle();
+}
+
+function settle() {
+  byId("nobody").hidden = search.isOn || meeting.turns.size > 0 || (view === "lanes" && meeting.people.size > 0);
+  const advice = isOwner() && [...meeting.people.keys()].some(isGuest) ? "Click a guest's name to say who it is." : "";
+  say(byId("advice"), advice);
+}
+
+function showSpeaking(names) {
+  [people, lanes].forEach(({ seats }) => seats.showSpeaking(names));
+}
+
+function load(message) {
+  conversation.scroller.isLive = false;
+  meeting.load(message);
+  setTimeout(() => (conversation.scroller.isLive = true), 1000);
+}
+
+function followLive() {
+  connection = new Connection({
+    greeting(greeting) {
+      document.body.classList.toggle("owner", greeting.owner);
+      byId("show-meetings").hidden = !(greeting.owner && greeting.saving);
+      status.greet(greeting);
+      status.idle(NO_DAEMON);
+    },
+    down(reason) {
+      meeting.dropPartials();
+      const hasEnded = !reason && byId("state").textContent === "Stopped";
+      if (!hasEnded) status.idle(reason ? "Not connected" : "Reconnecting", sentence(reason));
+    },
+    audio({ name, start, pcm }) {
+      const [samples, person] = [decode(pcm), meeting.people.get(name)];
+      if (person) player.push(person.number, samples);
+      if (view !== "lanes") return;
+      lanes.seats.of(person)?.showLevel(samples);
+      spectrogram.push(name, start, samples, rgb(person));
+    },
+    meeting: load,
+    people: (message) => meeting.seat(message.people),
+    turn: (turn) => meeting.put(turn),
+    withdrawn: ({ id }) => meeting.drop(id),
+    renamed: ({ names }) => meeting.rename(names),
+    speakers: ({ active }) => showSpeaking(active),
+    status: (message) => status.show(message),
+    settle,
   });
 }
 
-/** Screen readers announce every write to a live region, even of the same words. */
-function say(id, text) {
-  if (byId(id).textContent !== text) byId(id).textContent = text;
-}
-
-function showIdle(reason) {
-  clearTimeout(statusWatchdog);
-  say("state", reason);
-  say("latency", "–");
-  say("hint", "");
-  byId("state").classList.remove("live");
-  lanes.forEach((lane) => lane.rest());
-}
-
-function showTalkers(talkers) {
-  talkers.forEach(laneOf);
-  for (const [talker, lane] of lanes) {
-    const isAbsent = !talkers.includes(talker);
-    lane.root.classList.toggle("absent", isAbsent);
-    if (!isAbsent) continue;
-    lane.rest();
-    if (lane.isEmpty && talker !== player.talker) {
-      lane.root.remove();
-      lanes.delete(talker);
-    }
+async function openSaved() {
+  document.body.classList.add("saved");
+  byId("back").hidden = byId("show-meetings").hidden = false;
+  try {
+    load(await (await request(`${folder}turns`)).json());
+    status.idle((document.title = date(meeting.beganMs)));
+  } catch ({ message }) {
+    status.idle("Not opened", sentence(message));
   }
-  labelButtons();
+  settle();
 }
 
-function describeLoss([name, count]) {
-  const [what, unit] = name.split("_");
-  return unit === "samples" ? `${(count / RATE).toFixed(2)} s of ${what}` : `${count} ${name}`;
-}
+meeting.views.push(people, conversation, search);
+byId("conversation").append(conversation.scroller.root);
+offerDownloads(meeting, folder);
+offerMeetings();
+VIEWS.forEach((each) => (byId(`show-${each}`).onclick = () => show(each)));
+byId("menu").onclick = () => (byId("menu").ariaExpanded = `${document.body.classList.toggle("menu-open")}`);
+document.addEventListener("visibilitychange", arrange);
 
-function status({ state, talkers, latency_ms, dropped = {}, lost, hint = "" }) {
-  // Hurried sound was not lost, and the hint tells of it.
-  const losses = Object.entries({ ...dropped, hurried_samples: 0, messages: lost }).filter(([, count]) => count);
-  say("lost", losses.map(describeLoss).join(", ") || "nothing");
-  if (state === "stopped") return showIdle("The daemon has stopped");
-  say("state", state.charAt(0).toUpperCase() + state.slice(1).replaceAll("-", " "));
-  say("latency", `${Math.round(latency_ms)} ms`);
-  say("hint", hint);
-  byId("state").classList.toggle("live", state === "running");
-  showTalkers(talkers);
-  clearTimeout(statusWatchdog);
-  statusWatchdog = setTimeout(showIdle, STATUS_PATIENCE_MS, NO_DAEMON);
-}
-
-function audio({ talker, start, pcm }) {
-  const samples = decode(pcm);
-  laneOf(talker).showLevel(samples);
-  spectrogram.push(talker, start, samples, palette.rgb(talker));
-  player.push(talker, samples);
-}
-
-function speakers({ active }) {
-  lanes.forEach((lane, talker) => lane.root.classList.toggle("active", active.includes(talker)));
-}
-
-function text(message) {
-  laneOf(message.talker).showText(message);
-}
-
-addEventListener("keydown", ({ key, ctrlKey, altKey, metaKey }) => {
-  if (/^[1-9]$/.test(key) && !(ctrlKey || altKey || metaKey)) [...lanes.values()][key - 1]?.button.click();
+addEventListener("click", ({ target }) => {
+  if (!target.matches?.(".name") || folder) return;
+  if (isOwner()) naming.open(target.textContent);
+  else notify("To name people, open the link with the token that rtsep printed when it started.");
 });
 
-connect("events", { status, audio, speakers, text }, (isUp) => showIdle(isUp ? NO_DAEMON : "Reconnecting"));
+addEventListener("keydown", (event) => {
+  if (event.ctrlKey || event.altKey || event.metaKey || event.target.closest?.("input, dialog")) return;
+  if (/^[1-9]$/.test(event.key) && !folder) people.toggle(Number(event.key));
+  if (event.key !== "/") return;
+  event.preventDefault();
+  if (!byId("search").offsetParent) byId("menu").click();
+  byId("search").focus();
+});
+
+if (folder) openSaved();
+else followLive();
+arrange();

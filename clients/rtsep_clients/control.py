@@ -1,0 +1,91 @@
+"""Asks things of a daemon through its control socket; docs/wire.md is the specification."""
+
+import os
+import socket
+import zlib
+from pathlib import Path
+from typing import Any
+
+import msgpack
+import zmq
+
+from rtsep_clients import keys, systems, wire
+from rtsep_clients.wire import Message, WireError
+
+MAX_REQUEST_BYTES = 4096
+_CONNECT_MS = 2000
+# Learning a voice takes seconds, and longer on a busy machine.
+_ANSWER_MS, _FINALS_MS = 60_000, 5000
+_SUFFIX = ".control"
+
+
+class ControlError(WireError):
+    """The daemon refused, or could not be reached. The text is one line that names the cause."""
+
+
+def control_endpoint(endpoint: str) -> str:
+    """The control socket of the daemon that publishes on `endpoint`. However wide that is, this is its owner's."""
+    transport, _, address = endpoint.partition("://")
+    if transport == "tcp":
+        name = address.rpartition(":")[2]
+    elif len(os.fsencode(address + _SUFFIX)) <= zmq.IPC_PATH_MAX_LEN:
+        return endpoint + _SUFFIX
+    else:
+        name = f"{zlib.crc32(bytes(Path(address).resolve())):08x}"
+    return systems.private_endpoint(systems.private_directory(), name + _SUFFIX)
+
+
+def control_key() -> Path | None:
+    """The secret file that guards a control socket where there is no ipc."""
+    return None if systems.HAS_IPC else keys.own(systems.private_directory())
+
+
+def ask(endpoint: str, request: str, **fields: Any) -> dict[str, Any]:
+    """The answer of the daemon that publishes on `endpoint`."""
+    try:
+        body = msgpack.packb({**fields, "v": wire.VERSION, "request": request})
+    except (ValueError, OverflowError) as error:
+        raise ControlError("a name must be Unicode text") from error
+    if len(body) > MAX_REQUEST_BYTES:
+        raise ControlError(f"a request may be at most {MAX_REQUEST_BYTES} bytes long")
+    _check_local(endpoint)
+    with zmq.Context() as context, context.socket(zmq.REQ) as line:
+        line.linger = 0
+        line.immediate = True  # so that it can be written to only once a daemon is there
+        if key := control_key():
+            keys.present_secret(line, key)
+            line.curve_serverkey = keys.read_public(key)
+        line.connect(address := control_endpoint(endpoint))
+        is_missing = address.startswith("ipc://") and not os.access(address.removeprefix("ipc://"), os.W_OK)
+        if is_missing or not line.poll(_CONNECT_MS, zmq.POLLOUT):
+            raise ControlError(f"no daemon of yours is ready at {endpoint}; `rtsep listen` starts one")
+        line.send(body)
+        if not line.poll(_FINALS_MS if request == "finals" else _ANSWER_MS):
+            raise ControlError(f"the daemon at {endpoint} did not answer")
+        answer = msgpack.unpackb(line.recv())
+    if not answer["ok"]:
+        raise ControlError(answer["message"])
+    return answer
+
+
+def kept_finals(endpoint: str, started_ms: int, first: int = 0) -> tuple[list[Message], int]:
+    """The finals that this run of the daemon still remembers, from number `first` on, and the next one's number."""
+    finals: list[Message] = []
+    while (answer := ask(endpoint, "finals", first=first, started_ms=started_ms))["finals"]:
+        finals += map(wire.decode, answer["finals"])
+        first = answer["next"]
+    return finals, first
+
+
+def _check_local(endpoint: str) -> None:
+    """Another machine's daemon must not be mistaken for one here that has the same port."""
+    transport, _, address = endpoint.partition("://")
+    host, _, port = address.rpartition(":")
+    if not address or not (transport == "ipc" or (transport == "tcp" and port.isdecimal())):
+        raise ControlError(f"cannot connect to {endpoint!r}: give ipc://PATH or tcp://HOST:PORT")
+    if transport == "tcp" and host != "*":
+        try:
+            with socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET) as probe:
+                probe.bind((host.strip("[]"), 0))
+        except (OSError, TypeError) as error:
+            raise ControlError(f"{host} is not this machine, and a daemon takes requests only from its own") from error

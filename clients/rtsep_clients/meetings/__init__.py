@@ -1,0 +1,1 @@
+"""A meeting: what was said, by whom, and the file that keeps it."""

@@ -1,0 +1,68 @@
+// What the page says of the daemon, of the line to it, and of what is being saved.
+
+import { RATE } from "./audio.js";
+import { byId, element, say, sentence } from "./words.js";
+
+const PATIENCE_MS = 3500;
+const STATES = { running: "Listening", "no-microphone": "No microphone", starting: "Starting", stopped: "Stopped" };
+const EMPTY = {
+  running: "Start talking. Each person's words will appear here, under their own name.",
+  starting: "Loading the speech models.",
+};
+export const NO_DAEMON = "Waiting for the daemon";
+
+export class Status {
+  #onIdle;
+  #watchdog;
+  #greeting = {};
+
+  /** `onIdle()` is called when nothing more is coming. */
+  constructor(onIdle) {
+    this.#onIdle = onIdle;
+  }
+
+  greet(greeting) {
+    this.#greeting = greeting;
+    this.#showSaving("");
+  }
+
+  show({ state, latency_ms, dropped = {}, lost, hint = "", unsaved }) {
+    // Hurried sound was not lost, and the hint tells of it.
+    const losses = Object.entries({ ...dropped, hurried_samples: 0, messages: lost }).filter(([, count]) => count);
+    say(byId("lost"), losses.map(describeLoss).join(", ") || "nothing");
+    this.#showSaving(unsaved);
+    if (state === "stopped") return this.idle(STATES.stopped, unsaved);
+    this.#state(STATES[state] ?? state, [unsaved, sentence(hint)].join(" ").trim(), EMPTY[state]);
+    say(byId("latency"), `${Math.round(latency_ms)} ms`);
+    byId("state").classList.toggle("live", state === "running");
+    this.#watchdog = setTimeout(() => this.idle(NO_DAEMON), PATIENCE_MS);
+  }
+
+  idle(state, hint = "") {
+    this.#state(state, hint);
+    say(byId("latency"), "–");
+    byId("state").classList.remove("live");
+    this.#onIdle();
+  }
+
+  #state(state, hint, empty = "Nothing has been said here yet.") {
+    clearTimeout(this.#watchdog);
+    say(byId("state"), state);
+    say(byId("hint"), hint);
+    say(byId("nobody").lastChild, empty);
+  }
+
+  #showSaving(fault) {
+    const { saving, sound, directory } = this.#greeting;
+    const what = sound ? "Saving the words and the sound" : "Saving the words, and no sound";
+    const title = fault ? "Saving has failed" : saving ? what : "Not being saved";
+    const detail = directory ? `in ${directory}` : saving ? "" : "Download what you want to keep.";
+    const line = byId("saving");
+    if (line.textContent !== `${title} ${detail}`) line.replaceChildren(element("strong", "", title), " ", element("span", "", detail));
+  }
+}
+
+function describeLoss([name, count]) {
+  const [what, unit] = name.split("_");
+  return unit === "samples" ? `${(count / RATE).toFixed(2)} s of ${what}` : `${count} ${name}`;
+}
