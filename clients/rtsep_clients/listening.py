@@ -59,7 +59,7 @@ def _talker(name: str) -> str:
 
 def subscribe(family: str, options: argparse.Namespace) -> Subscriber:
     topics = [wire.topic(family, talker) for talker in options.talkers or [None]]
-    return connect(options, *topics, wire.topic("status"), once=options.once)
+    return connect(options, *topics, wire.topic("names"), wire.topic("status"), once=options.once)
 
 
 class Notices:
@@ -69,6 +69,7 @@ class Notices:
         self._subscriber = subscriber
         self._talkers = talkers
         self._said: list[str] = []
+        self._renamings: list[Message] = []
         self._heard_at = time.monotonic()
 
     def update(self, message: Message | None) -> None:
@@ -77,6 +78,10 @@ class Notices:
             self._heard_at = time.monotonic()
             if wire.family(message) == "status":
                 self._say(self._about(message))
+            elif wire.family(message) == "names":
+                for each in (each for each in message["renamings"] if each not in self._renamings):
+                    log.info("%s", printable(f"{each['old']} is now {each['new']}"))
+                self._renamings = message["renamings"]
         elif time.monotonic() - self._heard_at > PATIENCE_SECONDS:
             endpoint = self._subscriber.endpoint
             # A daemon that refuses a key looks just like one that is not there.

@@ -23,7 +23,9 @@ def tail(options: argparse.Namespace) -> None:
     topics = [wire.topic("text", talker) for talker in options.talkers or [None]]
     # `speakers/` tells the time while nobody speaks, so that cues which wait for earlier ones are let go.
     clock = [wire.topic("speakers")] if options.format and formats.FORMATS[options.format].needs_order else []
-    with listening.connect(options, *clock, *topics, wire.topic("status"), once=options.once) as subscriber:
+    with listening.connect(
+        options, *clock, *topics, wire.topic("names"), wire.topic("status"), once=options.once
+    ) as subscriber:
         messages = _until_interrupted(listening.follow(subscriber, options.talkers))
         if options.json:
             captions.write(f"{wire.to_json(message)}\n" for message in messages if wire.family(message) == "text")

@@ -74,13 +74,13 @@ class Keeper:
             self._begin(self.archive, self.meeting)
         if self._record:
             self._record.append(message)
-            self._ended, self._written_at = wire.family(message) == "status", time.time()
-            self._has_written |= not self._ended
+            self._ended, self._written_at = record.ends(message, self._ended), time.time()
+            self._has_written |= wire.family(message) != "status"
             self.write_people()
 
     def write_people(self) -> None:
         """If they have changed, or something is still waiting to be written."""
-        if self._record and self.meeting and not self._ended:
+        if self._record and self.meeting and (self._has_written or not self._ended):
             shown = self.meeting.shown_people()
             people = [each if each in shown else each | {"merged": True} for each in self.meeting.people.listed()]
             if (line := {"topic": PEOPLE, "people": people}) != self._people:

@@ -84,6 +84,9 @@ class Meeting:
         closing = [{"old": name, "new": f"{name} (part {part})", "end": sys.maxsize} for name in guests]
         return [*self.renamings[run], *closing]
 
+    def is_past_guest(self, name: str) -> bool:
+        return name in self.people and is_guest(name.partition(" (part ")[0]) and not is_guest(name)
+
     def shown_people(self) -> list[dict[str, Any]]:
         """Without those who have been merged with someone else."""
         olds = {renaming["old"] for renamings in self.renamings.values() for renaming in renamings}

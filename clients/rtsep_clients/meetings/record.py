@@ -72,7 +72,7 @@ class Record:
 
 class Stored(NamedTuple):
     meeting: Meeting
-    # Its daemon stopped cleanly, and nothing came after.
+    # Its daemon stopped cleanly, and nothing was said after.
     ended: bool
 
 
@@ -84,8 +84,14 @@ def read(path: Path, most_finals: int = sys.maxsize) -> Stored:
     with path.open("rb") as file:
         for line in filter(None, map(parsed, file)):
             meeting.replay(line)
-            ended = wire.family(line) == "status" and line["state"] == wire.STOPPED
+            ended = ends(line, ended)
     return Stored(meeting, ended)
+
+
+def ends(line: Message, had_ended: bool) -> bool:
+    """Whether the meeting is over after this line. People can still be named then."""
+    family = wire.family(line)
+    return line["state"] == wire.STOPPED if family == "status" else had_ended and family != "text"
 
 
 def began_ms(path: Path) -> int:

@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from rtsep_clients import wire
+from rtsep_clients.meetings.amendments import Lists
 from rtsep_clients.meetings.keeper import Keeper
+from rtsep_clients.meetings.meeting import Meeting
 from rtsep_clients.web import views
 from rtsep_clients.web.live import Live
 from rtsep_clients.wire import Message
@@ -53,7 +55,7 @@ class Viewer:
 class Hub:
     def __init__(self, keeper: Keeper) -> None:
         self.keeper = keeper
-        self._live = Live(keeper)
+        self.live = Live(keeper)
         self._viewers: set[Viewer] = set()
 
     @property
@@ -62,24 +64,25 @@ class Hub:
 
     def publish(self, message: Message) -> None:
         """Never waits for a page."""
-        for view in self._live.take(message):
+        for view in self.live.take(message):
             self._send(view, raw=False)
         assert self.keeper.meeting
         self._send(self.keeper.meeting.timeline.place(message), raw=True)
 
     def catch_up(self, finals: list[Message]) -> None:
         """Finals that were missed. They may be thousands, so the pages get the whole meeting anew."""
-        if sum(len(self._live.take(final)) for final in finals):
-            for view in self._live.whole():
+        if sum(len(self.live.take(final)) for final in finals):
+            for view in self.live.whole():
                 self._send(view, raw=False)
 
-    def finals(self) -> Iterator[Message]:
-        return self.keeper.meeting.named_finals() if self.keeper.meeting else iter(())
+    def amend(self, meeting: Meeting, lists: Lists) -> None:
+        for view in self.live.amend(meeting, lists):
+            self._send(view, raw=False)
 
     @contextmanager
     def viewer(self, *, raw: bool, with_audio: bool) -> Iterator[Viewer]:
         viewer = Viewer(raw=raw, with_audio=with_audio)
-        for opening in self._replayed() if raw else self._live.whole():
+        for opening in self._replayed() if raw else self.live.whole():
             viewer.put(wire.to_json(opening))
         self._viewers.add(viewer)
         try:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from rtsep_clients import wire
+from rtsep_clients.meetings.amendments import Lists
 from rtsep_clients.meetings.keeper import Keeper, names_line
 from rtsep_clients.meetings.meeting import Meeting, key_of, run_of
 from rtsep_clients.names import Renaming, is_guest
@@ -22,6 +23,8 @@ class Live:
     def __init__(self, keeper: Keeper) -> None:
         self.keeper = keeper
         self._run: int | None = None
+        # Whether no daemon is left to take a naming.
+        self.is_over = True
         self._partials: dict[str, tuple[Message, float]] = {}
         self._heard_samples: Counter[str] = Counter()
         self._people: View | None = None
@@ -47,16 +50,27 @@ class Live:
                 return [*changes, {"topic": "speakers/", "active": names}]
             case "audio":
                 changes.append(self._audio(meeting, message))
-        if (people := views.people(meeting)) != self._people:
-            self._people = people
-            self.keeper.write_people()
-            changes.insert(0, people)
-        return changes
+        return self._with_people(meeting, changes)
+
+    @property
+    def live_run(self) -> int | None:
+        return None if self.is_over else self._run
+
+    def amend(self, meeting: Meeting, lists: Lists) -> list[View]:
+        changes = [view for run, renamings in lists.items() for view in self._names(meeting, run, renamings)]
+        return self._with_people(meeting, changes)
+
+    def _with_people(self, meeting: Meeting, changes: list[View]) -> list[View]:
+        if (people := views.people(meeting)) == self._people:
+            return changes
+        self._people = people
+        self.keeper.write_people()
+        return [people, *changes]
 
     def _enter(self, run: int) -> Iterator[View]:
         yield from self._withdraw(list(self._partials))
         before, meeting = self.keeper.meeting, self.keeper.enter(run)
-        self._run = run
+        self._run, self.is_over = run, False
         self._heard_samples.clear()
         if meeting is not before:
             yield views.whole(meeting)
@@ -94,6 +108,7 @@ class Live:
         )
         for talker in status["talkers"]:
             self._admit(meeting, talker)
+        self.is_over = has_stopped
         if has_stopped:
             self.keeper.write(status)
         self.keeper.write_people()

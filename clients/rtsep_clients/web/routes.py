@@ -1,12 +1,12 @@
 """The server's addresses, and who may use each."""
 
 import asyncio
-from collections.abc import Callable
 from importlib import resources
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from aiohttp import web
+from aiohttp.typedefs import Handler
 
 from rtsep_clients import control, formats
 from rtsep_clients.listening import ClientError
@@ -15,6 +15,7 @@ from rtsep_clients.meetings.meeting import Meeting
 from rtsep_clients.web import streams, views
 from rtsep_clients.web.access import Access, is_proxied
 from rtsep_clients.web.hub import Hub
+from rtsep_clients.web.naming import NameRequests
 
 NEEDS_TOKEN = "this needs the token: open the whole link that rtsep printed when it started"
 _PAGES = {"": "index.html", "overlay": "overlay.html"}
@@ -26,20 +27,18 @@ _COMMON_HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }
-_REQUEST_FIELDS = ("talker", "name", "add", "started_ms")
-_Result = TypeVar("_Result")
 
 
 class Routes:
     """`endpoint` is the daemon's."""
 
     def __init__(self, hub: Hub, access: Access, endpoint: str) -> None:
-        self._hub, self._access, self._endpoint = hub, access, endpoint
+        self._hub, self._access, self._names = hub, access, NameRequests(hub, endpoint)
         self._files = {file.name: file for file in (resources.files(__package__) / "static").iterdir()}
 
     def application(self) -> web.Application:
         extension = f"{{extension:{'|'.join(formats.FORMATS)}}}"
-        application = web.Application(client_max_size=control.MAX_REQUEST_BYTES)
+        application = web.Application(middlewares=[_refusals_in_words], client_max_size=control.MAX_REQUEST_BYTES)
         application.on_response_prepare.append(_add_common_headers)
         application.add_routes(
             [
@@ -100,9 +99,7 @@ class Routes:
             given: dict[str, Any] = dict(await request.json())
         except (ValueError, TypeError, LookupError, RecursionError) as error:
             raise web.HTTPBadRequest(text="the body must be a JSON object") from error
-        fields = {name: given[name] for name in _REQUEST_FIELDS if name in given}
-        answer = await _in_thread(lambda: control.ask(self._endpoint, request.match_info["request"], **fields))
-        return web.json_response(answer)
+        return web.json_response(await self._names.answer(request.match_info["request"], given))
 
     async def _saved(self, request: web.Request) -> Meeting:
         self._admit_owner(request)
@@ -134,7 +131,7 @@ async def _add_common_headers(_request: web.Request, response: web.StreamRespons
 
 
 async def _read(path: Path) -> Meeting:
-    return (await _in_thread(lambda: record.read(path))).meeting
+    return (await asyncio.to_thread(record.read, path)).meeting
 
 
 async def _rendered(extension: str, meeting: Meeting | None, title: str) -> web.Response:
@@ -143,9 +140,9 @@ async def _rendered(extension: str, meeting: Meeting | None, title: str) -> web.
     return web.Response(body=text.encode(errors="replace"), content_type="text/plain", charset="utf-8")
 
 
-async def _in_thread(work: Callable[[], _Result]) -> _Result:
-    """A refusal goes to the page in its own words."""
+@web.middleware
+async def _refusals_in_words(request: web.Request, handler: Handler) -> web.StreamResponse:
     try:
-        return await asyncio.to_thread(work)
-    except (ClientError, control.ControlError, OSError) as error:
+        return await handler(request)
+    except (ClientError, control.ControlError, PermissionError, FileNotFoundError) as error:
         raise web.HTTPConflict(text=formats.printable(str(error).encode(errors="replace").decode())) from error

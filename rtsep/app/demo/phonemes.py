@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from rtsep.errors import InputError
 
-# Both voices were trained on espeak's British transcription, although they sound American.
+# The voices were trained on espeak's British transcription, even those that sound American.
 _VOWELS = "AA:ɒ AE:a AH:ʌ AH0:ə AO:ɔː AW:aʊ AY:aɪ EH:ɛ ER:ɜː ER0:ə EY:eɪ IH:ɪ IY:iː IY0:i OW:əʊ OY:ɔɪ UH:ʊ UW:uː"
 _CONSONANTS = "CH:tʃ DH:ð G:ɡ HH:h JH:dʒ NG:ŋ R:ɹ SH:ʃ TH:θ Y:j ZH:ʒ"  # the others are their own letter
 _SYMBOLS = dict(re.findall(r"(\w+):(\S+)", f"{_VOWELS} {_CONSONANTS}"))

@@ -15,10 +15,14 @@ _POLL_SECONDS = 0.5
 _PROGRAM = ["-P", "-m", "rtsep_daemons.main"]
 
 
-def daemon_messages(arguments: Sequence[str]) -> Generator[Message, None, None]:
-    """All that `rtsepd` publishes until it stops by itself. Closing the generator stops it."""
-    with tempfile.TemporaryDirectory(prefix="rtsep-") as folder, tempfile.TemporaryFile() as log:
-        endpoint, key = systems.private_endpoint(Path(folder)), keys.own(Path(folder))
+def daemon_messages(arguments: Sequence[str], folder: Path | None = None) -> Generator[Message, None, None]:
+    """All that `rtsepd` publishes until it stops by itself. Closing the generator stops it.
+
+    Its endpoint is the private one of `folder`, or of a temporary folder.
+    """
+    with tempfile.TemporaryDirectory(prefix="rtsep-") as spare, tempfile.TemporaryFile() as log:
+        folder = folder or Path(spare)
+        endpoint, key = systems.private_endpoint(folder), keys.own(folder)
         # Through this interpreter, since the directory of its scripts need not be on PATH.
         command = [sys.executable, *_PROGRAM, "--bind", endpoint, "--config", os.devnull]
         if key:

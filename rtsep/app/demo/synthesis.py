@@ -1,4 +1,4 @@
-"""Speech from two public Piper text-to-speech models, fetched once and run with ONNX Runtime."""
+"""Speech from three public Piper text-to-speech models, fetched once and run with ONNX Runtime."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -19,12 +19,16 @@ from rtsep.text.cache import cached
 
 _REPOSITORY = "rhasspy/piper-voices"
 _REVISION = "787e2bde51f316fdd6727dbe37b765f37c766413"
-_MODELS = {"linda": "ljspeech", "john": "john"}
+_MODELS = {
+    "linda": "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx",
+    "john": "en/en_US/john/medium/en_US-john-medium.onnx",
+    "cori": "en/en_GB/cori/high/en_GB-cori-high.onnx",
+}
 _LEVEL_RMS = 0.05
 
 
 def speak(talker: str, sentences: Sequence[str]) -> list[Floats]:
-    """Each sentence at 16 kHz, as said by "linda" or "john". The same request gives the same sound, from a cache."""
+    """Each sentence at 16 kHz, as said by one of the three. The same request gives the same sound, from a cache."""
 
     def make(directory: Path) -> None:
         np.savez(directory / "speech.npz", *_synthesise(talker, sentences))
@@ -34,7 +38,7 @@ def speak(talker: str, sentences: Sequence[str]) -> list[Floats]:
 
 
 def _synthesise(talker: str, sentences: Sequence[str]) -> Iterator[Floats]:
-    stem = f"en/en_US/{_MODELS[talker]}/medium/en_US-{_MODELS[talker]}-medium.onnx"
+    stem = _MODELS[talker]
     config = json.loads(_fetch(f"{stem}.json").read_bytes())
     scales = np.array([config["inference"][key] for key in ("noise_scale", "length_scale", "noise_w")], np.float32)
     onnxruntime.set_seed(0)

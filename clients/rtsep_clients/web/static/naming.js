@@ -21,6 +21,7 @@ export class Naming {
   #meeting;
   #talker;
   #voices = [];
+  #isOver = false;
   #isAsking = false;
 
   constructor(meeting) {
@@ -51,7 +52,7 @@ export class Naming {
     say(byId("naming-title"), isGuest(talker) ? `Who is ${talker}?` : `Rename ${talker}`);
     const quoted = said.length > QUOTED_LETTERS ? `${said.slice(0, QUOTED_LETTERS)}…` : said;
     Object.assign(this.#form.querySelector("blockquote"), { textContent: quoted, hidden: !quoted });
-    Object.assign(forget, { value: "", textContent: "Forget", hidden: isGuest(talker) });
+    Object.assign(forget, { value: "", textContent: "Forget", hidden: true });
     person.value = isGuest(talker) ? "" : talker;
     takeBack.hidden = true;
     say(this.#problem, "");
@@ -59,10 +60,11 @@ export class Naming {
     this.#dialog.showModal();
     person.select();
     try {
-      const { voices, undoable } = await ask("list");
+      const { voices, undoable, over } = await ask("list");
       const naming = undoable.findLast((each) => each.new === this.#talker);
       Object.assign(takeBack, { hidden: !naming, textContent: `Back to ${naming?.old}` });
-      this.#voices = voices;
+      [this.#voices, this.#isOver] = [voices, over];
+      forget.hidden = over || !(naming || voices.includes(this.#talker));
       const others = new Set([...this.#meeting.people.keys(), ...voices].filter((name) => name !== this.#talker));
       byId("voices").replaceChildren(...[...others].map((name) => new Option("", name)));
       this.#explain();
@@ -80,7 +82,9 @@ export class Naming {
     const isOther = name !== this.#talker;
     const isStored = isOther && this.#voices.includes(name);
     const isKnown = isStored || (isOther && this.#meeting.people.has(name));
-    const stored = "Their voice will be stored on the computer that is listening, so that they are known next time.";
+    const stored = this.#isOver
+      ? "The meeting has ended, so this changes only its transcript."
+      : "Their voice will be stored on the computer that is listening, so that they are known next time.";
     say(byId("effect"), isKnown ? `${name} is known already. The two will be merged.` : isOther ? stored : "");
     byId("extend").hidden = !isStored;
   }

@@ -19,7 +19,7 @@ export class Scroller {
     this.#follow(isFollowing);
     this.#box.addEventListener("scroll", () => this.#scrolled());
     new ResizeObserver(() => this.#resized()).observe(this.#box);
-    new ResizeObserver(() => this.#isFollowing && this.#scrollTo(this.#box.scrollHeight)).observe(this.content);
+    new ResizeObserver(() => this.#grown()).observe(this.content);
   }
 
   set label(text) {
@@ -40,9 +40,14 @@ export class Scroller {
   }
 
   #follow(isFollowing) {
-    this.#isFollowing = this.#latest.hidden = isFollowing;
+    this.#isFollowing = isFollowing;
     this.#box.classList.toggle("following", isFollowing);
-    if (isFollowing) this.#scrollTo(this.#box.scrollHeight);
+    this.#grown();
+  }
+
+  #grown() {
+    if (this.#isFollowing) this.#scrollTo(this.#box.scrollHeight);
+    this.#latest.hidden = this.#isFollowing || this.#box.scrollHeight <= this.#box.clientHeight;
   }
 
   #scrollTo(top) {
@@ -72,8 +77,8 @@ export class Scroller {
 
   #resized() {
     this.#size = this.#measured();
-    if (this.#isFollowing) return this.#scrollTo(this.#box.scrollHeight);
-    if (!this.#anchor?.row.isConnected || !this.#box.clientHeight) return;
+    this.#grown();
+    if (this.#isFollowing || !this.#anchor?.row.isConnected || !this.#box.clientHeight) return;
     const { row, offset } = this.#anchor;
     const { top, height } = row.getBoundingClientRect();
     // A row that has become shorter must not slide out of sight.

@@ -4,7 +4,7 @@ import { RATE } from "./audio.js";
 import { byId, element, say, sentence } from "./words.js";
 
 const PATIENCE_MS = 3500;
-const STATES = { running: "Listening", "no-microphone": "No microphone", starting: "Starting", stopped: "Stopped" };
+const STATES = { running: "Live", "no-microphone": "No microphone", starting: "Starting", stopped: "Stopped" };
 const EMPTY = {
   running: "Start talking. Each person's words will appear here, under their own name.",
   starting: "Loading the speech models.",
