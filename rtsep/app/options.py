@@ -89,9 +89,10 @@ def add_forwarded_options(parser: ArgumentParser, left_out: tuple[str, ...]) -> 
     """For a command that starts the daemon. Each is None unless it is given, so that the settings file still holds."""
     add = parser.add_argument_group("the daemon").add_argument
     for option in (option for option in OPTIONS if option.key not in left_out):
-        declared = _declaration(option) | {"default": None}
+        declared = _declaration(option)
         purpose = declared["help"].replace("%(default)s", str(option.default).replace("%", "%%"))
-        add(f"--{option.key}", **declared | {"help": purpose})
+        declared.update(default=None, help=purpose)
+        add(f"--{option.key}", **declared)
 
 
 def forwarded_flags(given: Namespace) -> list[str]:

@@ -5,7 +5,7 @@ import pytest
 
 from rtsep.app.demo import synthesis
 from rtsep.app.demo.phonemes import transcribe
-from rtsep.app.demo.script import SCRIPT
+from rtsep.app.demo.script import MEETING, SCRIPT
 from rtsep.app.enrolment.passage import PASSAGE
 from rtsep.errors import InputError
 from rtsep.grammar.lexicon import cmu_pronunciations
@@ -30,7 +30,7 @@ def test_the_passage_has_every_sound_of_english(dictionary):
 
 
 def test_enrolment_hears_nothing_of_the_script():
-    assert not any(text in " ".join(PASSAGE) for lines in SCRIPT.values() for _, text in lines)
+    assert not any(text in " ".join(PASSAGE) for lines in MEETING.values() for _, text in lines)
 
 
 def test_offline_the_cache_still_serves_and_anything_new_names_the_cause(monkeypatch):

@@ -5,6 +5,7 @@ import soundfile
 
 from rtsep import VoiceFolder
 from rtsep.app.demo import demonstration
+from rtsep_clients.meetings.keeper import Keeper
 from tests.cli.calling import contents, refusal, succeed, wav
 from tests.daemon.running import PATIENT_PROGRAM
 
@@ -19,20 +20,22 @@ def test_the_demo_plays_through_the_daemon_and_keeps_to_its_own_folder(tmp_path,
     monkeypatch.setattr("rtsep.app.demo.private_daemon._PROGRAM", PATIENT_PROGRAM)
     shown = succeed("demo")
     assert "synthetic" in shown
-    assert set(re.findall(r"^(\w+): \w", shown, re.MULTILINE)) == {"linda", "john"}
+    assert set(re.findall(r"^(\w+): \w", shown, re.MULTILINE)) >= {"linda", "john", "guest-1", "cori"}
     gains_db = [float(gain) for gain in re.findall(r"(\S+) dB clearer", shown)]
-    assert len(gains_db) == 2
+    assert len(gains_db) == 3
     assert min(gains_db) > 6
     lengths = {path.stem: soundfile.info(path).frames for path in tmp_path.glob("rtsep-demo/*.wav")}
-    assert lengths == dict.fromkeys(("mixture", "linda", "john"), lengths["mixture"])
-    assert list(VoiceFolder(tmp_path / "rtsep-demo/demo-voices")) == ["john", "linda"]
+    assert lengths == dict.fromkeys(("mixture", "linda", "john", "cori"), lengths["mixture"])
+    assert list(VoiceFolder(tmp_path / "rtsep-demo/demo-voices")) == ["cori", "john", "linda"]
+    (minutes,) = tmp_path.glob("rtsep-demo/demo-meetings/*.md")
+    assert re.search(r"\*\*cori\*\*.*first meeting", minutes.read_text())
     assert not (tmp_path / "data").exists()
 
 
 def test_the_demo_says_when_the_daemon_skipped_sound(tmp_path, monkeypatch, capsys):
     status = {"topic": "status/", "state": "stopped", "talkers": [], "dropped": {"input_samples": 240}}
-    monkeypatch.setattr(demonstration, "daemon_messages", lambda _: (message for message in [status]))
-    demonstration._play(tmp_path, None, text=False)
+    monkeypatch.setattr(demonstration, "daemon_messages", lambda *_: (message for message in [status]))
+    demonstration._play(tmp_path, Keeper(), text=False, browser=False)
     assert "fell behind" in capsys.readouterr().out
 
 

@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import pytest
@@ -15,6 +16,7 @@ from rtsep import VoiceFolder
 from rtsep.app.enrolment.passage import PASSAGE
 from rtsep.app.enrolment.reading_aloud import meter
 from tests.cli.calling import contents, refusal, succeed, wav
+from tests.clients.harness import installed
 from tests.synthetic import speech
 from tests.virtual_microphone import VirtualMicrophone
 
@@ -124,3 +126,15 @@ def test_the_microphone_is_recorded_with_a_passage_and_a_meter_until_enter(takes
         assert process.wait() == 0
     assert PASSAGE[0] in shown.decode()
     assert 1 < seconds_of("low", folder) - seconds_of("low", voices_dir) < 60
+
+
+def test_a_take_that_is_too_short_is_kept_and_more_is_asked_for(tmp_path):
+    arguments = ("enroll", "low", "--mic", "--seconds", 2, "--voices", tmp_path / "voices")
+    with VirtualMicrophone() as microphone:
+        run = partial(subprocess.run, env=microphone.environment, stdin=subprocess.DEVNULL, capture_output=True)
+        silent = run([installed("rtsep"), *map(str, arguments)], text=True)
+        microphone.play(wav(tmp_path / "long.wav", np.tile(speech("low", 20, 1), 10)))
+        spoken = run([installed("rtsep"), *map(str, arguments)], text=True)
+    assert (silent.returncode, "found 0 s of speech" in silent.stderr) == (2, True)
+    assert re.search(r"s of speech, and it is kept\. A voice needs 4 s", spoken.stdout), spoken.stderr
+    assert 4 <= seconds_of("low", tmp_path / "voices") < 6.1

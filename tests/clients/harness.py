@@ -1,7 +1,9 @@
 """A real ZeroMQ publisher that says what a test tells it to, and ways to wait for its subscribers."""
 
 import sys
+import threading
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -54,6 +56,7 @@ class Publisher:
     def __init__(self, endpoint):
         self.endpoint = endpoint
         self._context = None
+        self._lock = threading.Lock()
 
     def start(self, started_ms=1000):
         """Begins a run, as a new daemon would, in place of any earlier one."""
@@ -70,11 +73,29 @@ class Publisher:
             self._context.destroy(linger=1000)
 
     def await_subscriber(self):
-        while self.socket.recv() != b"\1status/":
-            pass
+        with self._lock:
+            while self.socket.recv() != b"\1status/":
+                pass
 
     def send(self, topic, fields):
-        self.socket.send_multipart(wire.encode(self.stamper.stamp(topic, fields)))
+        with self._lock:
+            self.socket.send_multipart(wire.encode(self.stamper.stamp(topic, fields)))
+
+    @contextmanager
+    def never_silent(self):
+        """As a daemon is. A subscriber redials after a silence, and would miss what a slow test sends just then."""
+
+        def beat():
+            while not done.wait(0.5):
+                self.send("heartbeat/", {})
+
+        done, thread = threading.Event(), threading.Thread(target=beat)
+        thread.start()
+        try:
+            yield
+        finally:
+            done.set()
+            thread.join()
 
     def text(self, talker, text, **options):
         self.send(wire.topic("text", talker), text_fields(talker, text, **options))
@@ -85,6 +106,10 @@ class Publisher:
     def status(self, state="running", **fields):
         usual = {"talkers": ["ann", "bob"], "latency_ms": 104.2, "dropped": {}, "hint": ""}
         self.send("status/", {"state": state} | usual | fields)
+
+    def names(self, *renamings):
+        """Each is an old name and a new one, for all that has been said so far."""
+        self.send("names/", {"renamings": [{"old": old, "new": new, "end": 10**12} for old, new in renamings]})
 
     def stop(self):
         self.status(wire.STOPPED)

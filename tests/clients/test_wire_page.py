@@ -16,15 +16,18 @@ def notation(shape):
         return f"[{notation(shape[0])}]"
     if get_origin(shape) is dict:
         return f"{{{notation(get_args(shape)[1])}}}"
-    return "word" if shape is wire.WORD_FIELDS else shape.__name__
+    return "word" if shape is wire.WORD_FIELDS else "renaming" if shape is wire.RENAMING_FIELDS else shape.__name__
 
 
 def test_the_page_lists_every_topic_and_field_with_its_type_and_no_others():
     documented = {
         heading.strip("`").partition("/")[0]: dict(re.findall(r"^\| `(\w+)` \| `(\S+)` \|", body, re.MULTILINE))
-        for heading, body in re.findall(r"^### ([^\n]+)\n(.*?)(?=^##)", PAGE, re.MULTILINE | re.DOTALL)
+        for heading, body in re.findall(
+            r"^### ([^\n]+)\n(.*?)(?=^##)", PAGE.partition("## The control socket")[0], re.MULTILINE | re.DOTALL
+        )
     }
     tables = {"Every message": wire.COMMON_FIELDS, "A word": wire.WORD_FIELDS, **wire.FIELDS}
+    tables["A renaming"] = wire.RENAMING_FIELDS
     assert documented == {
         heading: {name: notation(shape) + "?" * (name in wire.OPTIONAL_FIELDS) for name, shape in fields.items()}
         for heading, fields in tables.items()

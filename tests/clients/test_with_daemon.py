@@ -38,7 +38,7 @@ def test_the_commands_the_page_and_the_examples_all_hear_the_same(launch, enviro
 
     with chromium() as browser:
         page = browser.new_page()
-        page.goto(web.stdout.readline())
+        page.goto(web.stdout.readline().strip() + "?view=lanes")
         daemon = launch(*command, env=environment)
         assert daemon.wait() == 0, daemon.stderr.read()
         messages = [json.loads(line) for line in tail.stdout]
@@ -47,7 +47,7 @@ def test_the_commands_the_page_and_the_examples_all_hear_the_same(launch, enviro
         assert spoken
         for name in TALKERS:
             own = [text for talker, text in spoken if talker == name]
-            expect(page.get_by_role("region", name=name).locator(".caption p")).to_have_text(own, timeout=60_000)
+            expect(page.get_by_role("region", name=name).locator(".turn p")).to_have_text(own, timeout=60_000)
 
     assert all(set(message) == {"topic", *wire.COMMON_FIELDS, *wire.FIELDS["text"]} for message in messages)
     assert [five_lines.stdout.readline() for _ in finals] == [f"{talker} said: {text}\n" for talker, text in finals]

@@ -20,7 +20,7 @@ def start(sockets):
     with ExitStack() as stack:
 
         def start(*arguments, **options):
-            daemon = Daemon(*arguments, endpoint=f"ipc://{sockets}/socket", **options)
+            daemon = Daemon(*arguments, **{"endpoint": f"ipc://{sockets}/socket"} | options)
             stack.callback(daemon.close)
             return daemon
 

@@ -39,5 +39,5 @@ def _people(path: Path) -> list[str]:
     """From the last such line alone, since parsing a year of meetings would take minutes."""
     with path.open("rb") as file:
         lines = [line for line in file if line.startswith(b'{"topic": "%s"' % PEOPLE.encode())]
-    last = next(filter(None, map(record.parsed, reversed(lines))), {"people": []})
-    return [person["name"] for person in last["people"] if not person.get("merged")]
+    last = next(filter(None, map(record.parsed, reversed(lines))), None)
+    return [person["name"] for person in last["people"] if not person.get("merged")] if last else []

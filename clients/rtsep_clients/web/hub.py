@@ -72,8 +72,7 @@ class Hub:
     def catch_up(self, finals: list[Message]) -> None:
         """Finals that were missed. They may be thousands, so the pages get the whole meeting anew."""
         if sum(len(self.live.take(final)) for final in finals):
-            for view in self.live.whole():
-                self._send(view, raw=False)
+            self._send(views.whole(self.keeper.meeting), raw=False)
 
     def amend(self, meeting: Meeting, lists: Lists) -> None:
         for view in self.live.amend(meeting, lists):
@@ -82,7 +81,7 @@ class Hub:
     @contextmanager
     def viewer(self, *, raw: bool, with_audio: bool) -> Iterator[Viewer]:
         viewer = Viewer(raw=raw, with_audio=with_audio)
-        for opening in self._replayed() if raw else self.live.whole():
+        for opening in self._replayed() if raw else [views.whole(self.keeper.meeting)]:
             viewer.put(wire.to_json(opening))
         self._viewers.add(viewer)
         try:

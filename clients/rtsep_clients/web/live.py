@@ -29,13 +29,9 @@ class Live:
         self._heard_samples: Counter[str] = Counter()
         self._people: View | None = None
 
-    def whole(self) -> list[View]:
-        """For a page that has just connected."""
-        meeting = self.keeper.meeting
-        return [views.whole(meeting), *(self._open_turns(meeting) if meeting else ())]
-
     def take(self, message: Message) -> list[View]:
-        changes = [] if run_of(message) == self._run else list(self._enter(run_of(message)))
+        opening = [] if run_of(message) == self._run else list(self._enter(run_of(message)))
+        changes: list[View] = []
         meeting = self.keeper.meeting
         assert meeting
         match wire.family(message):
@@ -47,10 +43,10 @@ class Live:
                 changes += self._status(meeting, message)
             case "speakers":
                 names = [meeting.name_of(each, message["start"], run_of(message)) for each in message["active"]]
-                return [*changes, {"topic": "speakers/", "active": names}]
+                changes.append({"topic": "speakers/", "active": names})
             case "audio":
                 changes.append(self._audio(meeting, message))
-        return self._with_people(meeting, changes)
+        return opening + self._with_people(meeting, changes)
 
     @property
     def live_run(self) -> int | None:
@@ -73,6 +69,7 @@ class Live:
         self._run, self.is_over = run, False
         self._heard_samples.clear()
         if meeting is not before:
+            self._people = None
             yield views.whole(meeting)
         if run not in meeting.renamings:
             last = list(meeting.renamings)[-1]
@@ -98,7 +95,8 @@ class Live:
     def _names(self, meeting: Meeting, run: int, renamings: list[Renaming]) -> Iterator[View]:
         if renamings != meeting.renamings[run]:
             yield {"topic": "renamed/", "names": meeting.rename(run, renamings)}
-            yield from self._open_turns(meeting)
+            for text, _ in self._partials.values():
+                yield views.turn(meeting, text, meeting.name_of(text["talker"], text["start"], run_of(text)))
             self.keeper.write(names_line(run, renamings))
 
     def _status(self, meeting: Meeting, status: Message) -> Iterator[View]:
@@ -106,7 +104,7 @@ class Live:
         yield from self._withdraw(
             [key for key, (_, at) in self._partials.items() if has_stopped or now - at > _STALE_SECONDS]
         )
-        for talker in status["talkers"]:
+        for talker in () if has_stopped else status["talkers"]:
             self._admit(meeting, talker)
         self.is_over = has_stopped
         if has_stopped:
@@ -127,10 +125,6 @@ class Live:
         is_doubtful = is_guest(talker) and self._heard_samples[talker] < _GUEST_SAMPLES
         if not is_doubtful and all(each["old"] != talker for each in meeting.renamings[self._run or 0]):
             meeting.people.admit(talker)
-
-    def _open_turns(self, meeting: Meeting) -> Iterator[View]:
-        for text, _ in self._partials.values():
-            yield views.turn(meeting, text, meeting.name_of(text["talker"], text["start"], run_of(text)))
 
     def _withdraw(self, keys: list[str]) -> Iterator[View]:
         for key in keys:

@@ -89,9 +89,18 @@ def _own_url(host: str, port: int) -> str:
     return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
 
 
-class _Refusal(asyncio.Protocol):
+class _Door(asyncio.Protocol):
+    """Hands a connection to the server, or closes it if that has too many."""
+
+    def __init__(self, server: web.Server) -> None:
+        self._server = server
+
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        transport.close()
+        if len(self._server.connections) >= MAX_CONNECTIONS:
+            transport.close()
+        else:
+            transport.set_protocol(handler := self._server())
+            handler.connection_made(transport)
 
 
 async def _start(application: web.Application, listener: socket.socket) -> tuple[web.AppRunner, asyncio.Server]:
@@ -106,13 +115,9 @@ async def _start(application: web.Application, listener: socket.socket) -> tuple
         shutdown_timeout=_CLOSING_SECONDS,
     )
     await runner.setup()
-    loop, server = asyncio.get_running_loop(), runner.server
+    server = runner.server
     assert server
-
-    def accept() -> asyncio.BaseProtocol:
-        return server() if len(server.connections) < MAX_CONNECTIONS else _Refusal()
-
-    return runner, await loop.create_server(accept, sock=listener)
+    return runner, await asyncio.get_running_loop().create_server(lambda: _Door(server), sock=listener)
 
 
 def _is_our_fault(entry: logging.LogRecord) -> bool:

@@ -1,9 +1,48 @@
+from urllib.parse import urlsplit
+
 import pytest
+from playwright.sync_api import expect
+
+from tests.clients.browser import chromium
+from tests.clients.harness import PATIENCE_SECONDS
 
 
 @pytest.fixture
-def web(client):
-    """rtsep-web, subscribed to `publisher`, with its address in `url`."""
-    process = client("rtsep-web", "--port", "0")
-    process.url = process.stdout.readline().strip()
-    return process
+def serve(client, publisher, tmp_path, monkeypatch):
+    """Starts rtsep-web, subscribed to `publisher`. Its address is in `url`, and with the token in `link`."""
+    monkeypatch.setenv("XDG_RUNTIME_DIR", str(tmp_path))
+
+    def serve(*arguments, port=0):
+        process = client("rtsep-web", "--port", str(port), *arguments)
+        first = process.stdout.readline().strip()
+        process.link = first if "#" in first else process.stdout.readline().strip()
+        process.url, process.token = process.link.split("#token=")
+        process.port = urlsplit(process.url).port or port
+        return process
+
+    with publisher.never_silent():
+        yield serve
+
+
+@pytest.fixture
+def web(serve):
+    return serve()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    expect.set_options(timeout=1000 * PATIENCE_SECONDS)
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def page(browser):
+    """Fails the test if a script raises, or if anything is fetched from another machine."""
+    faults = []
+    with browser.new_context(ignore_https_errors=True) as context:
+        context.set_default_timeout(1000 * PATIENCE_SECONDS)
+        context.on("weberror", lambda error: faults.append(error.error))
+        context.on("request", lambda request: "//127.0.0.1:" in request.url or faults.append(request))
+        yield context.new_page()
+    assert faults == []

@@ -1,19 +1,16 @@
+import asyncio
 import contextlib
-import http.client
+import json
 import socket
 from urllib.parse import urlsplit
 
 import pytest
 import webvtt
 
+from rtsep_clients.meetings.keeper import Keeper
 from rtsep_clients.web import hub, server
-from tests.clients.harness import PATIENCE_SECONDS, installed, text_message, wait_until
-
-
-def get(web, path, headers=None):
-    connection = http.client.HTTPConnection(urlsplit(web.url).netloc, timeout=PATIENCE_SECONDS)
-    connection.request("GET", path, headers=headers or {})
-    return connection.getresponse()
+from tests.clients.harness import installed, text_message, wait_until
+from tests.clients.web.visiting import get
 
 
 def test_it_listens_on_loopback_and_answers_only_its_own_page(web):
@@ -46,8 +43,8 @@ def test_the_transcript_downloads_in_order_of_speaking(web, publisher):
 
 
 def test_a_page_over_the_limit_is_refused_until_another_leaves(web):
-    streams = [get(web, "/captions") for _ in range(server.MAX_VIEWERS + 1)]
-    assert [stream.status for stream in streams] == [200] * server.MAX_VIEWERS + [503]
+    streams = [get(web, "/captions") for _ in range(hub.MAX_VIEWERS + 1)]
+    assert [stream.status for stream in streams] == [200] * hub.MAX_VIEWERS + [503]
     assert get(web, "/transcript.txt").status == 200
     streams[0].close()
     wait_until(lambda: get(web, "/captions").status == 200)
@@ -66,12 +63,29 @@ def test_a_connection_over_the_limit_is_closed_at_once(web):
 
 
 def test_a_stalled_page_is_dropped_without_holding_up_another():
-    shared = hub.Hub()
-    with shared.viewer(with_audio=True) as stalled, shared.viewer(with_audio=True) as reading:
-        for _ in range(hub.BACKLOG_MESSAGES + 1):
-            shared.publish(text_message("ann", "hello"))
-            assert reading.take(0).count(b"data: ") == 1
-        assert (stalled.fell_behind, reading.fell_behind) == (True, False)
+    async def publish():
+        shared = hub.Hub(Keeper())
+        with shared.viewer(raw=True, with_audio=True) as stalled, shared.viewer(raw=True, with_audio=True) as reading:
+            for _ in range(hub.BACKLOG_MESSAGES + 1):
+                shared.publish(text_message("ann", "hello"))
+                assert len(await reading.take(0)) == 1
+            return stalled.is_dropped, reading.is_dropped
+
+    assert asyncio.run(publish()) == (True, False)
+
+
+def test_the_event_streams_carry_the_daemons_messages_after_the_latest_finals(web, publisher):
+    def next_on(stream):
+        events = (json.loads(line.removeprefix(b"data: ")) for line in stream if line.strip())
+        return next(event for event in events if event["topic"] != "heartbeat/")
+
+    publisher.text("ann", "Before")
+    wait_until(lambda: get(web, "/transcript.txt").read())
+    events, captions = get(web, "/events"), get(web, "/captions")
+    publisher.audio("ann", 0, [1])
+    publisher.status()
+    assert next_on(events) == next_on(captions) == text_message("ann", "Before", started_ms=1000) | {"replayed": True}
+    assert (next_on(events)["pcm"], next_on(captions)["lost"]) == ("AQA=", 0)
 
 
 def test_a_port_in_use_is_named(web, launch, endpoint):

@@ -26,7 +26,10 @@ const conversation = new Turns(meeting, "Everything said", { named: true, joined
 const people = new People(meeting, player, arrange);
 const lanes = new Lanes(meeting);
 const naming = new Naming(meeting);
-const status = new Status(() => showSpeaking([]));
+const status = new Status(() => {
+  showSpeaking([]);
+  meeting.dropPartials();
+});
 const search = new Search(meeting, arrange, (id) => {
   show("conversation");
   conversation.reveal(id);
@@ -78,7 +81,6 @@ function followLive() {
       status.idle(NO_DAEMON);
     },
     down(reason) {
-      meeting.dropPartials();
       const hasEnded = !reason && byId("state").textContent === "Stopped";
       if (!hasEnded) status.idle(reason ? "Not connected" : "Reconnecting", sentence(reason));
     },

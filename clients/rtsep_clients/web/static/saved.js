@@ -20,7 +20,7 @@ export function offerDownloads(meeting, folder) {
     };
   }
   addEventListener("click", ({ target }) => menu.contains(target) || (menu.open = false));
-  menu.onkeydown = ({ key }) => key === "Escape" && (menu.open = false);
+  menu.addEventListener("keydown", ({ key }) => key === "Escape" && (menu.open = false));
 }
 
 async function download(address, beganMs) {

@@ -28,7 +28,7 @@ export class Search {
       clearTimeout(this.#timer);
       this.#timer = setTimeout(() => this.#run(), TYPING_MS);
     };
-    byId("search").onkeydown = ({ key }) => key === "Escape" && this.clear();
+    byId("search").addEventListener("keydown", ({ key }) => key === "Escape" && this.clear());
   }
 
   get isOn() {

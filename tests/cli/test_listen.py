@@ -1,0 +1,135 @@
+"""A whole meeting: the real command, daemon, recogniser and browser."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import urllib.request
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+from rtsep import VoiceFolder
+from rtsep.app.options import forwarded_flags
+from rtsep.cli.main import build_parser
+from rtsep.signal.framing import RATE
+from tests.cli.calling import wav
+from tests.clients.browser import chromium
+from tests.clients.harness import installed, wait_until
+from tests.daemon.running import PATIENCE_SECONDS, PATIENT_PROGRAM, children, is_alive
+from tests.spoken import MAN, WOMAN, spoken
+
+PATIENT_LISTEN = f"""
+import sys, rtsep.app.meeting.hosting as hosting, rtsep.cli.main as cli
+hosting._PROGRAM = {PATIENT_PROGRAM!r}
+sys.exit(cli.main())
+"""
+
+
+@pytest.fixture
+def environment(tmp_path):
+    """A user with no voices and no settings, whose browser only notes its command line."""
+    (browser := tmp_path / "browser").write_text(f'#!/bin/sh\necho "$@" > {tmp_path}/opened\n')
+    browser.chmod(0o700)
+    caches = {"XDG_CACHE_HOME": os.environ.get("XDG_CACHE_HOME", str(Path.home() / ".cache"))}
+    with tempfile.TemporaryDirectory() as runtime:
+        own = dict.fromkeys(("HOME", "XDG_DATA_HOME", "XDG_CONFIG_HOME"), str(tmp_path))
+        yield os.environ | caches | own | {"XDG_RUNTIME_DIR": runtime, "BROWSER": str(browser), "PIPE_SPEED": "2"}
+
+
+@pytest.fixture
+def start(environment):
+    with ExitStack() as stack:
+
+        def start(*command):
+            pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+            process = stack.enter_context(subprocess.Popen(command, env=environment, process_group=0, **pipes))
+            stack.callback(process.kill)
+            stack.callback((watchdog := threading.Timer(2 * PATIENCE_SECONDS, process.kill)).cancel)
+            watchdog.start()
+            return process
+
+        yield start
+
+
+@pytest.fixture
+def listen(start):
+    return lambda *flags: start(sys.executable, "-c", PATIENT_LISTEN, "listen", "--port", "0", *flags)
+
+
+def say(process, samples):
+    process.stdin.write((np.pad(samples, (0, RATE)) * 32767).astype("<i2").tobytes())
+    process.stdin.flush()
+
+
+def test_guests_are_named_from_the_page_and_known_at_the_next_meeting(listen, start, tmp_path):
+    expect.set_options(timeout=1000 * PATIENCE_SECONDS)
+    meeting = listen("--input", "-", "--model", "tiny", "--partial-ms", "1000")
+    link = meeting.stdout.readline().decode().strip()
+    opened = wait_until(lambda: (tmp_path / "opened").exists() and (tmp_path / "opened").read_text().strip())
+    assert link.partition("token=")[2] not in opened
+    with chromium() as browser:
+        page = browser.new_page()
+        page.goto(opened)
+        expect(page.locator("#saving")).to_contain_text(f"and no sound in {tmp_path}/rtsep/meetings")
+        say(meeting, spoken(WOMAN)[: 8 * RATE])
+        say(meeting, spoken(MAN, "Good morning to all of you, and thank you for coming."))
+        expect(page.locator(".final", has_text="for coming").locator(".name")).to_have_text("guest-2")
+
+        page.locator("#conversation").get_by_role("button", name="guest-1").first.click()
+        page.get_by_role("combobox", name="Name").fill("Carla")
+        page.keyboard.press("Enter")
+        expect(page.locator("#notice")).to_contain_text("guest-1 is now Carla. Their voice is stored.")
+        expect(page.locator(".final", has_text="ferry").locator(".name")).to_have_text("Carla")
+
+        # A sentence that is under way when its talker is named stays whole.
+        sentence = spoken(MAN, "We should talk about the garden and the kitchen before the winter comes.")
+        meeting.stdin.write((sentence[: 5 * RATE // 2] * 32767).astype("<i2").tobytes())
+        expect(page.locator(".partial", has_text="talk about")).to_be_attached()
+        assert start(installed("rtsep"), "name", "guest-2", "Dan").wait() == 0
+        say(meeting, sentence[5 * RATE // 2 :])
+        expect(page.locator(".final", has_text=re.compile("talk about.*winter")).locator(".name")).to_have_text("Dan")
+        said = page.locator(".final p").all_text_contents()
+
+    late = start(installed("rtsep-web"), "--port", "0").stdout.readline().decode().strip()
+    wait_until(lambda: urllib.request.urlopen(f"{late}transcript.txt").read().decode().count("Dan: ") >= 2)
+
+    (daemon,) = children(meeting.pid)
+    os.killpg(meeting.pid, signal.SIGINT)
+    assert (meeting.wait(PATIENCE_SECONDS), is_alive(daemon)) == (0, False)
+    assert b"Traceback" not in meeting.stderr.read()
+    minutes = Path(meeting.stdout.read().decode().rpartition("The minutes are in ")[2].strip()).read_text()
+    assert re.findall(r"\*\*(.+?)\*\*", minutes) == ["Carla", "Dan"]
+    assert all(words in minutes for words in said)
+    assert "Carla" in VoiceFolder(tmp_path / "rtsep/voices")
+    assert list(tmp_path.glob("*.html")) == list(tmp_path.rglob("*.wav")) == []
+
+    sound = wav(tmp_path / "next.wav", spoken(WOMAN)[20 * RATE : 24 * RATE])
+    later = listen("--input", sound, "--no-browser", "--no-text", "--save", tmp_path / "next", "--save-sound")
+    next(line for line in later.stdout if b"sound has ended" in line)
+    later.terminate()
+    assert later.wait(PATIENCE_SECONDS) == 0
+    assert list(tmp_path.glob("next/*/Carla.wav"))
+
+
+def test_a_command_that_is_killed_takes_its_daemon_with_it_and_a_second_one_is_refused(listen):
+    first = listen("--input", "-", "--no-text", "--no-browser")
+    first.stdout.readline()
+    second = listen("--input", "-", "--no-text")
+    assert (second.wait(PATIENCE_SECONDS), second.stdout.read()) == (2, b"")
+    (line,) = second.stderr
+    assert b"in use by another rtsepd" in line
+    (daemon,) = children(first.pid)
+    first.kill()
+    wait_until(lambda: not is_alive(daemon))
+
+
+def test_only_the_flags_that_were_given_reach_the_daemon():
+    options = build_parser().parse_args(["listen", "--lag", "4", "--talkers", "ann, bob", "--no-text", "--channel=1"])
+    assert forwarded_flags(options) == ["--channel=1", "--talkers=ann,bob", "--lag=4", "--no-text"]

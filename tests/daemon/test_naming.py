@@ -1,0 +1,138 @@
+"""The control socket and `rtsep name`, with a real daemon that hears two synthetic voices."""
+
+import os
+import shutil
+import socket
+import subprocess
+import threading
+from collections import Counter
+
+import msgpack
+import numpy as np
+import pytest
+import zmq
+
+from rtsep import VoiceFolder, save_voice
+from rtsep.signal.framing import RATE
+from rtsep_clients import control
+from rtsep_clients.names import renamed
+from tests.cli.calling import contents, refusal, succeed
+from tests.spoken import MAN, WOMAN, enrolled, spoken
+
+
+class Room:
+    def __init__(self, start, voices, *flags):
+        flags = ("--input", "-", "--voices", voices, "--guests", "--no-text", *flags)
+        self.daemon = start(*flags, stdin=subprocess.PIPE, patient=True, environment=os.environ | {"PIPE_SPEED": "5"})
+        self.daemon.until_state("running")
+        self.voices, self._said, self._length = voices, Counter(), 0
+
+    def turn(self, talker, seconds=4):
+        """Returns the name of the stream that got most of it."""
+        samples = np.pad(spoken(talker)[self._said[talker] :][: seconds * RATE], RATE // 2)
+        self._said[talker] += seconds * RATE
+        first, self._length = self._length, self._length + len(samples)
+        pcm = (samples * 32767).astype("<i2").tobytes()
+        threading.Thread(target=self.daemon.process.stdin.write, args=[pcm]).start()
+        self.daemon.until("speakers/", lambda speakers: speakers["start"] > self._length - 0.45 * RATE)
+        powers = Counter()
+        for hop in (hop for hop in self.daemon.on("audio/") if hop["start"] >= first):
+            powers[hop["talker"]] += np.square(np.frombuffer(hop["pcm"], "<i2"), dtype=float).sum()
+        return powers.most_common(1)[0][0]
+
+    def name(self, *arguments, call=succeed):
+        return call("name", *arguments, "--connect", self.daemon.endpoint)
+
+    def renamings(self):
+        self.daemon.listen(0.1)
+        self.daemon.until("status/")
+        return self.daemon.until("names/")["renamings"]
+
+    def stored(self):
+        return list(VoiceFolder(self.voices))
+
+
+def test_guests_are_named_corrected_undone_and_forgotten(start, tmp_path):
+    room = Room(start, tmp_path)
+    assert [room.turn(WOMAN, 8), room.turn(MAN, 2)] == ["guest-1", "guest-2"]
+    assert room.name("guest-1", "karla") == "guest-1 is now karla. Their voice is stored.\n"
+    assert "will be stored" in room.name("guest-2", "Dan")
+    assert room.stored() == ["karla"]
+    room.name("karla", "Carla")
+    assert [room.turn(WOMAN), room.turn(MAN, 6)] == ["Carla", "Dan"]
+    room.daemon.until("status/", lambda _: room.stored() == ["Carla", "Dan"])
+    assert [renamed(guest, 0, room.renamings()) for guest in ("guest-1", "guest-2")] == ["Carla", "Dan"]
+
+    before = contents(tmp_path)
+    for arguments, cause in (
+        (("guest-9", "Eve"), "nobody called guest-9"),
+        (("Dan", "../Eve"), "slash"),
+        (("Dan", "others"), "reserved"),
+        (("Dan", "carla"), "voice called 'Carla'"),
+        (("Dan", "guest-7"), "kept for guests"),
+        (("Dan", "e" * 5000), "at most"),
+        (("--forget", "Eve"), "nobody is called"),
+        (("--undo", "Eve"), "no naming"),
+    ):
+        assert cause in room.name(*arguments, call=refusal)
+    assert contents(tmp_path) == before
+
+    assert room.name("--undo") == "Carla is karla again.\n"
+    room.name("--undo", "karla")
+    assert (room.stored(), room.turn(WOMAN)) == (["Dan"], "guest-1")
+    assert {renamed(name, 0, room.renamings()) for name in ("guest-1", "karla", "Carla")} == {"guest-1"}
+    room.name("--forget", "Dan")
+    assert (room.stored(), room.turn(MAN)) == ([], "guest-3")
+
+
+def test_a_guest_is_merged_with_someone_known_whose_voice_grows_only_when_asked(start, tmp_path):
+    path = save_voice(enrolled(WOMAN), tmp_path)
+    room, before = Room(start, tmp_path), path.read_bytes()
+    guest = room.turn(MAN, 6)
+    assert "unchanged" in room.name(guest, WOMAN)
+    assert (room.turn(MAN), path.read_bytes()) == (WOMAN, before)
+    room.name("--undo")
+    assert "extended" in room.name(guest, WOMAN, "--add")
+    assert VoiceFolder(tmp_path)[WOMAN].speech_seconds > enrolled(WOMAN).speech_seconds + 4
+    room.name("--undo")
+    assert VoiceFolder(tmp_path)[WOMAN].speech_seconds == pytest.approx(enrolled(WOMAN).speech_seconds)
+    assert [room.turn(MAN), room.turn(WOMAN)] == [guest, WOMAN]
+
+    shutil.rmtree(tmp_path)
+    tmp_path.write_text("in the way")
+    assert tmp_path.name in room.name(guest, "Dan", call=refusal)
+    assert room.turn(MAN) == guest
+
+
+def test_a_daemon_that_publishes_on_tcp_takes_requests_only_on_its_owners_socket(start, sockets, tmp_path, monkeypatch):
+    def answer(body):
+        with zmq.Context() as context, context.socket(zmq.REQ) as line:
+            line.connect(f"ipc://{path}")
+            line.send(body)
+            return msgpack.unpackb(line.recv())
+
+    monkeypatch.setenv("XDG_RUNTIME_DIR", str(sockets))
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    endpoint, path = f"tcp://127.0.0.1:{port}", sockets / f"rtsep/{port}.control"
+    daemon = start("--input", "-", "--voices", tmp_path, "--no-text", stdin=subprocess.PIPE, endpoint=endpoint)
+    daemon.until_state("running")
+    assert (path.stat().st_mode & 0o777, path.parent.stat().st_mode & 0o777) == (0o600, 0o700)
+    for request in ([], {"v": 2}, {"v": 1, "request": "dance"}, {"v": 1, "request": "name", "talker": 1, "name": "a"}):
+        assert answer(msgpack.packb(request))["ok"] is False
+    assert answer(b"\xc1")["ok"] is False
+    assert answer(msgpack.packb({"v": 1, "request": "list"})) == {
+        "v": 1, "ok": True, "message": "", "voices": [], "undoable": [],
+    }  # fmt: skip
+    with pytest.raises(control.ControlError, match="restarted"):
+        control.ask(endpoint, "list", started_ms=1)
+    monkeypatch.setenv("XDG_RUNTIME_DIR", str(tmp_path))
+    assert "no daemon of yours" in refusal("name", "guest-1", "Eve", "--connect", endpoint)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [("guest-1", "give either"), ("a b --forget c", "give either"), ("a b --connect nowhere", "'nowhere'")],
+)
+def test_bad_usage_is_refused_in_one_line(arguments, cause):
+    assert cause in refusal("name", *arguments.split())
