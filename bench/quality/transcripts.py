@@ -31,6 +31,7 @@ from rtsep.signal.framing import RATE
 from rtsep.text.loading import build_recogniser
 from rtsep.text.models import converted
 from rtsep.text.recogniser import Recogniser
+from rtsep.text.recording import recording_transcriber
 from rtsep.text.settings import TextSettings
 from rtsep.text.transcriber import Transcriber
 from rtsep.voices.voice import Voice
@@ -116,8 +117,10 @@ def bare_where_alone(hops: Sequence[Audio], microphone: Floats) -> list[Audio]:
     ]
 
 
-def from_streams(hops: Sequence[Audio], recogniser: Recogniser, settings: TextSettings) -> list[Said]:
-    finals = Transcriber(recogniser, settings).flush(hops)
+def from_streams(
+    hops: Sequence[Audio], recogniser: Recogniser, settings: TextSettings, live: bool = False
+) -> list[Said]:
+    finals = (Transcriber if live else recording_transcriber)(recogniser, settings).flush(hops)
     return [Said(word.start_sample / RATE, final.talker, word.word) for final in finals for word in final.words]
 
 
@@ -141,6 +144,8 @@ def print_table(options: Namespace) -> None:
             heard, text_seconds = _timed(from_streams, hops, recogniser, settings)
             tallies["rtsep"].add(clip, heard, engine_seconds + text_seconds)
             tallies["rtsep, its recogniser's time only"].add(clip, heard, text_seconds)
+            heard, text_seconds = _timed(from_streams, hops, recogniser, settings, True)
+            tallies["rtsep, with each final made at once, as live"].add(clip, heard, engine_seconds + text_seconds)
             if options.bare:
                 heard, text_seconds = _timed(from_streams, bare_where_alone(hops, clip.samples), recogniser, settings)
                 tallies["rtsep, given the microphone where one speaks"].add(clip, heard, engine_seconds + text_seconds)

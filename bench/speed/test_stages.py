@@ -23,7 +23,7 @@ from rtsep.signal.framing import BINS, HOP, Analyser, Synthesiser, spectrogram
 from rtsep.signal.front_end import Frame, FrontEnd
 from rtsep.speakers.enrolled import Enrolled
 from rtsep.speakers.networks import shipped_networks
-from rtsep.speakers.tracker import SpeakerTracker
+from rtsep.speakers.tracker import TRACKER_HINTS, SpeakerTracker
 from rtsep.voiceprint.network import VoiceprintStream, shipped_weights
 from tests.synthetic import speech
 
@@ -71,7 +71,7 @@ def test_speakers(benchmark: BenchmarkFixture, scene: Scene) -> None:
 
     def follow() -> None:
         frame = next(frames)
-        tracker.push(0, frame, voiceprints.hear(frame.powers))
+        tracker.push(0, frame, voiceprints.hear(frame))
 
     benchmark(follow)
     assert 0 < sum(tracker.shares().values()) <= 1.001
@@ -120,7 +120,7 @@ def test_refiner(benchmark: BenchmarkFixture, scene: Scene) -> None:
     separator.seat((first, second), (Gain(), Gain()))
     decision = separator.decide([separator.push(frame) for frame in scene.frames[:20]][-1 - LAG_HOPS])
     ahead = [frame.spectrum for frame in scene.frames[20 - LAG_HOPS - 1 : 20]]
-    assert np.isfinite(benchmark(Refiner().push, decision, ahead)).all()
+    assert np.isfinite(benchmark(Refiner().push, decision, np.zeros(TRACKER_HINTS, np.float32), ahead)).all()
 
 
 def test_whole_hop(benchmark: BenchmarkFixture, scene: Scene) -> None:

@@ -16,7 +16,7 @@ from rtsep.engine.settings import Settings
 from rtsep.errors import InputError
 from rtsep.events import Event, Transcript
 from rtsep.signal.framing import RATE
-from rtsep.text.loading import build_transcriber
+from rtsep.text.loading import build_recording_transcriber, build_transcriber
 from rtsep.text.settings import TextSettings
 from rtsep.voices.store import VoiceFolder, default_directory
 from rtsep.voices.voice import Voice
@@ -54,7 +54,7 @@ def transcribe(
     """
     engine = Engine(VoiceFolder(default_directory()) if voices is None else voices, talkers, settings)
     has_grammar = settings and settings.grammar  # then the engine transcribes by itself
-    transcriber = None if has_grammar else build_transcriber(replace(text or TextSettings(), partial_ms=0))
+    transcriber = None if has_grammar else build_recording_transcriber(replace(text or TextSettings(), partial_ms=0))
     events = run_to_end(engine, _blocks(sound), transcriber)
     finals = (event for event in events if isinstance(event, Transcript) and event.final and event.words)
     return sorted(finals, key=lambda final: final.start_sample)

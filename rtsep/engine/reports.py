@@ -33,7 +33,7 @@ class Reporter:
         active = tuple(name for name in speaking if self._active_hops[name] >= _REPORTED_ACTIVE_HOPS)
         self._active_hops.clear()
         gain_db = {
-            name: DB_PER_NAT * ((slot.gain if slot else self._unheard).nats(due.frame.level_nats) - FULL_SCALE_NATS)
+            name: DB_PER_NAT * ((slot.gain if slot else self._unheard).nats(due.frame) - FULL_SCALE_NATS)
             for name, slot in speaking.items()
         }
         return [Speakers(due.start_sample, self._posterior(), active, gain_db)]

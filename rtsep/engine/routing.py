@@ -14,6 +14,7 @@ from rtsep.speakers.slot import Floor, Slot
 # The second talker is active with a tenth of a frame's power, unless that is 27 dB under the level of the speech.
 _ACTIVE_SHARE = 0.1
 _ACTIVE_OVER_LEVEL = 2e-3
+_LEAD_KEPT = 0.9  # from hop to hop
 _SPECTRUM = complex64[::1]
 
 
@@ -37,19 +38,30 @@ def _blended(
     return own, other, own_power, other_power
 
 
-def route(due: Row, separated: Complexes, floor: Floor, whole: bool) -> list[Routed]:
-    """`separated` (2, SPECTRUM_BINS) is what the separator gave each of `due.seats`, less what it took for noise.
+class Router:
+    """Unless the tracker knows the `whole` truth of who is speaking, each talker is active only while they are loud."""
 
-    The less sure it is that a second person speaks, the nearer the first one's stream comes to the microphone.
-    Unless the tracker knows the `whole` truth of who is speaking, each talker is active only while they are loud.
-    """
-    first, second, share, speech = floor
-    frame, seats = due.frame, [slot.current for slot in due.seats]
-    if not share or first is second or {first, second} != set(seats):
-        return [Routed(first, frame.spectrum, speech)]
-    own, other, own_power, other_power = _blended(frame.spectrum, separated, seats.index(first), share)
-    least = max(_ACTIVE_SHARE * frame.power, _ACTIVE_OVER_LEVEL * math.exp(frame.level_nats))
-    return [
-        Routed(first, own, speech and (whole or own_power > least)),
-        Routed(second, other, speech and other_power > least),
-    ]
+    def __init__(self, whole: bool) -> None:
+        self._whole = whole
+        self._leads: dict[Slot, float] = {}
+
+    def route(self, due: Row, separated: Complexes, floor: Floor) -> list[Routed]:
+        """`separated` (2, SPECTRUM_BINS) is what the separator gave each of `due.seats`, less what it took for noise.
+
+        The less sure it is that a second person speaks, the nearer the first one's stream comes to the microphone.
+        """
+        first, second, share, speech, both = floor
+        frame, seats = due.frame, [slot.current for slot in due.seats]
+        if not share or first is second or {first, second} != set(seats):
+            self._leads = {}
+            return [Routed(first, frame.spectrum, speech)]
+        own, other, own_power, other_power = _blended(frame.spectrum, separated, seats.index(first), share)
+        lead = _LEAD_KEPT * self._leads.get(first, 0) + own_power - other_power
+        self._leads = {first: lead, second: -lead}
+        if not both:  # one voice is transcribed once, in the stream that has had most of it
+            return [Routed(first, own, speech and lead >= 0), Routed(second, other, speech and lead < 0)]
+        least = max(_ACTIVE_SHARE * frame.power, _ACTIVE_OVER_LEVEL * math.exp(frame.level_nats))
+        return [
+            Routed(first, own, speech and (self._whole or own_power > least)),
+            Routed(second, other, speech and other_power > least),
+        ]

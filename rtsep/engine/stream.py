@@ -11,7 +11,7 @@ from rtsep.engine.model import Model
 from rtsep.engine.names import Names
 from rtsep.engine.reports import Reporter
 from rtsep.engine.ring import FrameRing, Row
-from rtsep.engine.routing import Routed, route
+from rtsep.engine.routing import Routed, Router
 from rtsep.engine.synthesis import Synthesis
 from rtsep.events import Audio, Event
 from rtsep.separation.refiner.refiner import Refiner
@@ -39,7 +39,7 @@ class Stream:
         self._voiceprints = None if settings.plain else VoiceprintStream(model.voiceprint_weights)
         self._tracker = tracker or _tracker(model)
         self._separator, self._refiner = Separator(settings), Refiner() if settings.refined else None
-        self._listener = _listener(model)
+        self._listener, self._router = _listener(model), Router(whole=not settings.plain)
         self.names, self._synthesis = Names(model), Synthesis(model.windows)
         self._reporter = Reporter(self._tracker, self.names)
         self._seated: tuple[object, ...] = ()
@@ -54,7 +54,7 @@ class Stream:
         frame = self._front_end.observe(spectrum)
         row = self._ring.push(start_sample, frame)
         if not frame.quiet:
-            step = self._voiceprints.hear(frame.powers) if self._voiceprints else None
+            step = self._voiceprints.hear(frame) if self._voiceprints else None
             self._tracker.push(start_sample, frame, step, hurried)
             self._learn()
             row.seats = self._seat()
@@ -64,7 +64,7 @@ class Stream:
         for due in self._ring.due():
             if decision := self._separator.decide(due.scored) if due.scored and row.scored else None:
                 separated = self._refined(decision, hurried)
-                routed = route(due, separated, self._tracker.floor, not self.model.settings.plain)
+                routed = self._router.route(due, separated, self._tracker.floor)
                 yield from self._published(due, routed, end_sample)
                 yield from self._commands(due, decision, separated)
             else:
@@ -109,7 +109,7 @@ class Stream:
         if not (moment := self._tracker.settled):
             return
         slot, solo = moment.slot, moment.slot.solo
-        solo.add(moment.frames, slot.gain.nats(moment.frames[-1].level_nats))
+        solo.add(moment.frames, slot.gain.nats(moment.frames[-1]))
         if (self.model.settings.adapt or not slot.name) and (frames := solo.take()):
             base, channel = self.model.enrolled.voices.get(slot.name or ""), slot.gain.channel
 
@@ -121,7 +121,7 @@ class Stream:
 
     def _refined(self, decision: Decision, hurried: bool) -> Complexes:
         if self._refiner and not hurried:
-            return self._refiner.push(decision, [decision.frame.spectrum, *self._ring.spectra()])
+            return self._refiner.push(decision, self._tracker.hints, [decision.frame.spectrum, *self._ring.spectra()])
         return np.pad(decision.masks, ((0, 0), (1, 1))) * decision.frame.spectrum
 
     def _published(self, due: Row, routed: list[Routed], end_sample: int) -> Iterator[Event]:

@@ -15,6 +15,7 @@ from rtsep.signal.framing import Analyser
 from rtsep.signal.front_end import Frame, FrontEnd
 from rtsep.signal.level import speech_level
 from rtsep.speakers.clustering import BLOCK_STEPS, Blocks, floor_holders
+from rtsep.speakers.enrolled import Enrolled
 from rtsep.speakers.evidence import signature_fits
 from rtsep.speakers.foreseen import ForeseenTracker
 from rtsep.speakers.learner import FIRST_HOPS, MOST_HOPS, learned_voice
@@ -40,23 +41,24 @@ class TwoPassEngine(Engine):
         super().__init__(voices, talkers, settings)
 
     def _new_stream(self, model: Model) -> Stream:
-        blocks = _blocks(model, self._read)
+        blocks, narrow = _blocks(model, self._read)
+        enrolled = model.enrolled.for_band(narrow)
         if (holders := floor_holders(blocks, model.tracker_networks)) is None:
             return super()._new_stream(model)
-        people, alone = People(model.enrolled, model.tracker_networks), np.where(blocks.solo > 0.5, holders, -1)
+        people, alone = People(enrolled, model.tracker_networks), np.where(blocks.solo > 0.5, holders, -1)
         slots = [people.new_slot() for _ in range(holders.max() + 1)]
         for person, slot in enumerate(slots):
             slot.local_print, slot.steps = (
                 (alone == person) @ blocks.vectors,
                 BLOCK_STEPS * int(np.sum(alone == person) or 1),
             )
-        speech = _solo_speech(model, self._read, slots, alone)
+        speech = _solo_speech(model, enrolled, self._read, slots, alone)
         people.introduce(slots)
         for slot in people.heard:
             frames = [frame for each, own in zip(slots, speech, strict=True) if each.current is slot for frame in own]
             if len(frames) >= FIRST_HOPS:
                 slot.learned = learned_voice(_levelled(frames), 0, model.enrolled.voices.get(slot.name or ""))
-        tracker = ForeseenTracker(model.enrolled, model.tracker_networks, people, slots, holders)
+        tracker = ForeseenTracker(enrolled, model.tracker_networks, people, slots, holders)
         return Stream(model, self._background, tracker)
 
 
@@ -67,22 +69,27 @@ def _frames(model: Model, read: Reader) -> Iterator[Frame]:
     return (frame for frame in frames if not frame.quiet)
 
 
-def _blocks(model: Model, read: Reader) -> Blocks:
+def _blocks(model: Model, read: Reader) -> tuple[Blocks, bool]:
+    """And whether most of the recording has only the telephone's band."""
     stream = VoiceprintStream(model.voiceprint_weights)
-    heard = ((frame, stream.hear(frame.powers)) for frame in _frames(model, read))
-    steps = (np.append(local_print(frame, step), step.counts[1] / BLOCK_STEPS) for frame, step in heard if step)
+    heard = ((frame, stream.hear(frame)) for frame in _frames(model, read))
+    steps = (
+        np.r_[local_print(frame, step), step.counts[1] / BLOCK_STEPS, frame.narrow] for frame, step in heard if step
+    )
     rows = map(sum, zip(*[steps] * BLOCK_STEPS, strict=False))
-    table: np.ndarray = np.fromiter(rows, np.dtype((np.float32, SIZE + 1)))
-    return Blocks(table[:, :-1], table[:, -1])
+    table: np.ndarray = np.fromiter(rows, np.dtype((np.float32, SIZE + 2)))
+    return Blocks(table[:, :SIZE], table[:, SIZE]), bool(2 * table[:, -1].sum() > BLOCK_STEPS * len(table))
 
 
-def _solo_speech(model: Model, read: Reader, slots: Sequence[Slot], alone: Indices) -> list[list[Floats]]:
+def _solo_speech(
+    model: Model, enrolled: Enrolled, read: Reader, slots: Sequence[Slot], alone: Indices
+) -> list[list[Floats]]:
     """Each slot's first log spectra. Their signatures' margins go into the slots."""
-    enrolled, signatures, speech = model.enrolled, SignatureScores(), [list[Floats]() for _ in slots]
+    signatures, speech = SignatureScores(), [list[Floats]() for _ in slots]
     likely = [np.argsort(-enrolled.voiceprints[:-1] @ unit(slot.local_print[VOICE]))[:SHORTLIST] for slot in slots]
     whose = (person for person in alone for _ in range(BLOCK_STEPS * STEP_HOPS))
     for number, person, frame in zip(itertools.count(), whose, _frames(model, read)):
-        signatures.push(frame.log_powers)
+        signatures.push(frame.log_powers, frame.narrow)
         if person < 0 or len(speech[person]) == MOST_HOPS:
             continue
         speech[person].append((frame.log_powers + frame.level_nats).astype(np.float16))

@@ -9,7 +9,7 @@ from rtsep.signal.front_end import Frame
 from rtsep.voices.frame_scores import SignatureScores, signature_tables
 from rtsep.voices.voice import OTHERS, Voice
 
-HINTS = 5
+SIGNATURE_HINTS = 5
 _SURE_NATS = 8.0
 _MEMORIES_FRAMES = (4, 24, 150)
 _BOTH = np.arange(2)
@@ -30,7 +30,7 @@ class Hints:
 
     def push(self, frame: Frame, channel: Floats) -> float:
         """The frame's own vote. `channel` (BINS,) is what the microphone and the room add to every voice."""
-        self._signatures.push(frame.log_powers - channel)
+        self._signatures.push(frame.log_powers - channel, frame.narrow)
         first, second = self._signatures.scores(self._tables, _BOTH).tolist()
         vote = math.tanh((first - second) / _SURE_NATS)
         if frame.loud:
@@ -40,6 +40,6 @@ class Hints:
         return vote
 
     def around(self, vote: float) -> Floats:
-        """(HINTS,): an earlier frame's vote, the averages as they are now, and which talker alone is enrolled."""
+        """(SIGNATURE_HINTS,): an earlier frame's vote, the averages now, and which talker alone is enrolled."""
         first, second = (voice.name != OTHERS for voice in self._voices)
         return np.array([vote, *self._averages, first - second], np.float32)

@@ -15,6 +15,7 @@ from rtsep.separation.hints import Hints
 from rtsep.separation.hmm import Hmm
 from rtsep.separation.likelihood import MaxFrame
 from rtsep.separation.search import Dynamics, Memoryless, Viterbi
+from rtsep.signal.bandwidth import MISSING
 from rtsep.signal.front_end import Frame
 from rtsep.voices.voice import BAND_WIDTHS, Voice
 
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 Layer = Callable[[tuple[Voice, Voice], Dynamics], Dynamics]
 _TRUST = 0.49  # in a signature's vote: short of certainty, so that a gain can always learn
+_MASKING_NATS = 1.0  # louder than any one bin of speech
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class Decision:
     band_masks: Floats  # (2, all bands' bins, end to end)
     band_spectra: Floats  # the same shape: each talker's expected log spectrum against the frame's level
     masks: Floats  # (2, BINS), the bands' masks averaged
-    hints: Floats  # (HINTS,)
+    hints: Floats  # (SIGNATURE_HINTS,)
 
 
 class ScoredFrame(NamedTuple):
@@ -94,11 +96,13 @@ class Separator:
 
     def offsets(self, frame: Frame) -> Floats:
         """(2, BINS): each talker's gain and channel, in nats against the frame's level."""
-        return np.array([gain.offsets(frame.level_nats) for gain in self._gains])
+        return np.array([gain.offsets(frame) for gain in self._gains])
 
     def push(self, frame: Frame, hurried: bool = False) -> ScoredFrame:
         offsets = self.offsets(frame)
         observed, over_noise = frame.log_powers - offsets, frame.log_powers - frame.noise
+        if frame.narrow:  # a bin that noise drowns fits every state alike
+            observed[:, MISSING], over_noise[MISSING] = _MASKING_NATS, 0
         bands = [band.push(observed, over_noise, hurried) for band in self._bands]
         vote = self._hints.push(frame, (self._gains[0].channel + self._gains[1].channel) * 0.5)
         self._frames += 1

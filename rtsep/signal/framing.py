@@ -44,12 +44,12 @@ def power(spectra: Complexes) -> Floats:
     return kept.real**2 + kept.imag**2 + np.float32(POWER_FLOOR)
 
 
-def spectrogram(samples: Floats) -> Complexes:
+def spectrogram(samples: Floats, windows: Windows = HANN) -> Complexes:
     """(N,) → (T, SPECTRUM_BINS): the frames that an `Analyser` gives, followed by those that overlap the end."""
     hops = -(-len(samples) // HOP) + LEAD_HOPS
     padded = np.pad(samples.astype(np.float32), (LEAD_HOPS * HOP, WINDOW + HOP))
     frames = np.lib.stride_tricks.sliding_window_view(padded, WINDOW)[::HOP][:hops]
-    return np.fft.rfft(frames * HANN.analysis).astype(np.complex64, copy=False)
+    return np.fft.rfft(frames * windows.analysis).astype(np.complex64, copy=False)
 
 
 class Analyser:

@@ -9,14 +9,16 @@ from numba import complex64, float32, njit, void
 from rtsep.arrays import Complexes, Floats
 from rtsep.kernels import FAST, ROW
 from rtsep.kernels.simd import LANES, load, log, minimum, store
+from rtsep.signal.bandwidth import Bandwidth
 from rtsep.signal.framing import BINS, HANN, LEAD_HOPS, POWER_FLOOR, Windows
-from rtsep.signal.level import FLOOR_NATS, SPEECH_OVER_LEVEL, Level
+from rtsep.signal.level import FLOOR_NATS, SPEECH_OVER_LEVEL, Drop, Level
 from rtsep.signal.noise import NoiseFloor
 
 # Speech that never pauses lifts the measured floor, above all at first. The models get it lowered, and capped.
 _DOUBT_NATS, _COLD_DOUBT_NATS, _COLD_HOPS = 2.0, 6.0, 150
 _NOISE_CEILING_NATS = -7.0
 _OFFSET_MEMORY_HOPS = 200
+_CLEAR_OF_NOISE = 20.0
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,8 @@ class Frame:
     noise: Floats
     sounding: bool  # something stands out from the noise
     quiet: bool  # nothing has for over a second
+    drop_nats: float  # the part of `level_nats` that a sudden drop accounts for
+    narrow: bool  # only the telephone's band is there
 
     @property
     def loud(self) -> bool:
@@ -60,7 +64,7 @@ def _against_level(powers: Floats, floor: Floats, level: float, doubt: float, lo
 class FrontEnd:
     def __init__(self, windows: Windows = HANN) -> None:
         self._of_offset = windows.of_offset
-        self._floor, self._level = NoiseFloor(), Level()
+        self._floor, self._level, self._drop, self._bandwidth = NoiseFloor(), Level(), Drop(), Bandwidth()
         self._offset, self._hops = 0.0, 0
         self._disturbed = False
 
@@ -72,11 +76,17 @@ class FrontEnd:
         powers, log_powers, noise = (np.empty(BINS, np.float32) for _ in range(3))
         power = _centre(spectrum, self._offset, self._of_offset, powers)
         floor.push(powers)
+        if floor.sounding and floor.measured and power > _CLEAR_OF_NOISE * floor.powers.sum():
+            self._drop.push(power, self._level.nats)
+        drop = self._drop.nats
         if not floor.quiet:
-            self._level.add(power)
+            self._level.add(power * math.exp(-drop))
         self._disturbed |= floor.sounding and floor.measured
-        level, doubt = self._level.nats, _DOUBT_NATS
+        level, doubt = self._level.nats + drop, _DOUBT_NATS
+        if floor.sounding and power > SPEECH_OVER_LEVEL * math.exp(level):
+            self._bandwidth.push(powers, power)
         if self._disturbed:
             doubt += _COLD_DOUBT_NATS * math.exp(-self._hops / _COLD_HOPS)
         _against_level(powers, floor.powers, level, doubt, log_powers, noise)
-        return Frame(spectrum, powers, power, level, log_powers, noise, floor.sounding, floor.quiet)
+        setting = floor.sounding, floor.quiet, drop, self._bandwidth.narrow
+        return Frame(spectrum, powers, power, level, log_powers, noise, *setting)

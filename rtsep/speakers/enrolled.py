@@ -1,5 +1,6 @@
 """The voices that can be named, laid out once and shared by every stream."""
 
+import copy
 from collections.abc import Mapping
 
 import numpy as np
@@ -20,9 +21,19 @@ class Enrolled:
     def __init__(self, voices: Mapping[str, Voice], pinned: tuple[str, ...] = (), closed: bool = False) -> None:
         self.voices, self.names, self.pinned, self.closed = dict(voices), tuple(voices), pinned, closed
         self.rows = {name: row for row, name in enumerate(voices)}
-        self.voiceprints = np.array([*map(voiceprint_of, voices.values()), np.zeros(DIMENSIONS)], np.float32)
+        self._by_band = [
+            np.array([*(voiceprint_of(voice, narrow) for voice in voices.values()), np.zeros(DIMENSIONS)], np.float32)
+            for narrow in (False, True)
+        ]
+        self.narrow, self.voiceprints = False, self._by_band[0]
         self.seconds = np.array([*map(voiceprint_seconds, voices.values()), 0], np.float32)
         self.signatures = signature_tables([*voices.values(), background_voice()])
+
+    def for_band(self, narrow: bool) -> "Enrolled":
+        """The same voices, with the voiceprints of the telephone's band or of the whole."""
+        other = copy.copy(self)
+        other.narrow, other.voiceprints = narrow, self._by_band[narrow]
+        return other
 
     def __len__(self) -> int:
         return len(self.names)

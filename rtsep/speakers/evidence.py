@@ -28,6 +28,7 @@ _MARGIN = 3 * _POOLS
 SIGNATURE_TALLY = _MARGIN + 2
 _LIKENESSES = SIGNATURE_TALLY + _TALLIES
 _TRAITS, _SHARED = 6, 8
+_QUICK_COLUMNS = np.array([kind * _POOLS + pool for kind in range(3) for pool in (0, 1)])
 FEATURES = 2 * _LIKENESSES + _TRAITS + _SHARED + 2 * (_POOLS - 1)
 _SURE_NATS, _VOTE_SHARPNESS, _STRANGER_COSINE = 12.0, 15.0, 0.35
 
@@ -135,13 +136,17 @@ class Evidence:
         steadiness = local[COLOUR] @ summed[COLOUR] / steps  # less in someone who moves about
         self._traits[candidate, 2:] = 1, math.log1p(min(steps, LONGEST_STEPS)) / 4, 3 * likeness, steadiness / 4
 
+    def leanings(self, a: int, b: int) -> Floats:
+        """(6,): how much more like candidate `a` than `b` the last 30 ms and 0.15 s were, by each kind of print."""
+        return (self._features[a] - self._features[b])[_QUICK_COLUMNS]
+
     def votes(self) -> Floats:
         """(R,): each candidate's votes over the last few seconds, by signature and by voiceprint together."""
         return self._tallies[:, -2:].sum(axis=1)
 
     def push(self, frame: Frame, step: Step | None) -> Floats | None:
         """Takes every frame, and gives (R, FEATURES) for those that complete a step."""
-        self._signatures.push(frame.log_powers)
+        self._signatures.push(frame.log_powers, frame.narrow)
         if not step:
             return None
         self.heard, margins = local_print(frame, step), np.zeros(len(self._traits), np.float32)
@@ -155,4 +160,5 @@ class Evidence:
         fit = usual_fit(self.fits[OTHERS]) if self.fits else 0
         shared = [*step.counts, math.sqrt(step.vector @ step.vector) / 10, loudness, fit, *crowds]
         tables = self.pools, self._tallies, self._voiceprints, self._local, self._traits
-        return _features(self.heard, *tables, margins, np.array(shared, np.float32))
+        self._features = _features(self.heard, *tables, margins, np.array(shared, np.float32))
+        return self._features

@@ -18,7 +18,10 @@ class ForeseenTracker(SpeakerTracker):
         self, enrolled: Enrolled, networks: Networks, people: People, slots: Sequence[Slot], holders: Indices
     ) -> None:
         super().__init__(enrolled, networks, people)
-        self._slots, self._holders, self._newcomers = slots, holders, False
+        self._slots, self._holders = slots, holders
+
+    def _newcomer_odds(self) -> float:
+        return 0.0
 
     def _first(self, speaking: Floats, speech: bool) -> Slot:
         block = max(self._steps - LOOK_AHEAD_STEPS, 0) // BLOCK_STEPS

@@ -7,6 +7,7 @@ spectrum, and within one room that tells people apart about as well as their voi
 import numpy as np
 
 from rtsep.arrays import Floats
+from rtsep.signal.bandwidth import MISSING
 from rtsep.signal.front_end import Frame
 from rtsep.voiceprint.network import Step, unit
 from rtsep.voiceprint.shape import DIMENSIONS
@@ -14,11 +15,13 @@ from rtsep.voiceprint.shape import DIMENSIONS
 _BINS, _ENVELOPE_CEPSTRA = slice(3, 274), 15
 SIZE = DIMENSIONS + _BINS.stop - _BINS.start - _ENVELOPE_CEPSTRA
 VOICE, COLOUR = slice(0, DIMENSIONS), slice(DIMENSIONS, SIZE)
+_NARROW_BINS = np.arange(_BINS.start, _BINS.stop).clip(*np.flatnonzero(~MISSING)[[0, -1]])
 
 
 def local_print(frame: Frame, step: Step) -> Floats:
     """(SIZE,) for the step that `frame` completes. That of a stretch is the sum of its steps'."""
-    ripple = np.fft.irfft(frame.log_powers[_BINS], norm="ortho")[_ENVELOPE_CEPSTRA : _BINS.stop - _BINS.start]
+    heard = frame.log_powers[_NARROW_BINS if frame.narrow else _BINS]
+    ripple = np.fft.irfft(heard, norm="ortho")[_ENVELOPE_CEPSTRA : _BINS.stop - _BINS.start]
     # Clipped, or the pitch's peak would outweigh the rest.
     return np.concatenate([step.vector, ripple.clip(-1, 1) * np.float32(1 - step.counts[0])])
 

@@ -56,13 +56,18 @@ class Networks:
         )
         self._memory = layers.packed(np.hstack([inputs, recurrent]), biases[0] + biases[1])
 
-    def activity(self, features: Floats, state: Floats, newcomers: bool) -> Activity:
-        """One step. The first of the R candidates is the newcomer; `state` (2, R, WIDTH) is updated in place."""
+    def activity(self, features: Floats, state: Floats, newcomers: float) -> Activity:
+        """One step. `state` (2, R, WIDTH) is updated in place.
+
+        The first of the R candidates is the newcomer. Their odds of speaking alone are scaled by `newcomers`, and 0
+        rules them out altogether.
+        """
         hidden = np.maximum(layers.linear(features, self._first), 0)
         logits = layers.linear(layers.lstm(hidden, state, self._memory), self._last)
         odds = np.exp(logits[:, : TWO_NEWCOMERS + 1].clip(-40, 40), dtype=float)
         nobody = odds[0, NOBODY]
-        odds[0] *= newcomers
+        odds[0] *= bool(newcomers)
+        odds[0, ALONE] *= newcomers
         paired = odds[:, PAIRED] * (odds[:, PAIRED].sum() - odds[:, PAIRED])
         overlap = paired.sum() / 2 + odds[0, TWO_NEWCOMERS]
         speech = odds[:, ALONE].sum() + overlap

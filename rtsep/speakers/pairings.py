@@ -76,7 +76,7 @@ class Pairings:
 
 def _scored(frame: Frame, a: _Contender, b: _Contender) -> MaxFrame:
     """Every partner is heard through the leader's channel, or the one who has bent it to fit would always win."""
-    levels = np.array([[each.gain.nats(frame.level_nats) - frame.level_nats] for each in (a, b)], np.float32)
+    levels = np.array([[each.gain.nats(frame) - frame.level_nats] for each in (a, b)], np.float32)
     observed = frame.log_powers - a.gain.channel - levels
     return MaxFrame(
         (a.hmm, b.hmm), observed, frame.log_powers - frame.noise, np.array([a.log_priors, b.log_priors]), _CANDIDATES

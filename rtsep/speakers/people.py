@@ -19,6 +19,7 @@ MAX_PEOPLE = 32
 # The prior: a stranger is as likely as this many of the enrolled voices together.
 _STRANGERS, _STRANGERS_FOR_EACH_VOICE = 3.0, 0.05
 _STRANGERS_BESIDE_THE_NAMED = 0.4  # on a call, a leak is a nuisance but the owner must be heard
+UNINVITED_ODDS = 0.05  # on a stranger's being the only one to speak, where the talkers were named
 _KEEPS_NAME, _TAKES_NAME = 0.5, 0.6  # posteriors
 _MERGING_NATS = 1.0
 _HOPELESS_NATS = -4.0
@@ -167,7 +168,8 @@ class People:
             if contested and (rival.told or self._ratios(rival)[row] > ratios[row]):
                 ratios[row] = -100
         ratios[[enrolled.rows[name] for name in slot.refused if name in enrolled.rows]] = -100
-        posterior = name_posterior(ratios, enrolled)
+        lone = enrolled.pinned and len(self.heard) == 1
+        posterior = name_posterior(ratios - math.log(UNINVITED_ODDS if lone else 1), enrolled)
         if slot.name and posterior[enrolled.row(slot.name)] > _KEEPS_NAME:
             return False
         name = enrolled.names[posterior[:-1].argmax()] if posterior[:-1].max() > _TAKES_NAME else None

@@ -28,8 +28,9 @@ class PlainTracker:
         self._pairings, self._frames = Pairings(), 0
         self.handovers: list[Handover] = []
         self.settled: Moment | None = None
+        self.hints = np.zeros(0, np.float32)  # there is no refiner
         self.seats = self._others, self._others
-        self.floor = Floor(*self.seats, 0.0, False)
+        self.floor = Floor(*self.seats, 0.0, False, True)
         self.offer(enrolled)
 
     def offer(self, enrolled: Enrolled) -> None:
@@ -67,4 +68,4 @@ class PlainTracker:
 
     def _seat(self, first: Slot, second: Slot) -> None:
         crossed = not self._pinned and (first is self.seats[1] or second is self.seats[0])
-        self.seats, self.floor = (second, first) if crossed else (first, second), Floor(first, second, 1.0, False)
+        self.seats, self.floor = (second, first) if crossed else (first, second), Floor(first, second, 1.0, False, True)

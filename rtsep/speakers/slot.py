@@ -51,6 +51,7 @@ class Floor(NamedTuple):
     second: Slot
     second_share: float  # how much of what the separator gives the second is left with them
     speech: bool
+    both: bool  # whether two have lately been speaking at once
 
 
 class Handover(NamedTuple):

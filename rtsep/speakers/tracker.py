@@ -1,5 +1,6 @@
 """Follows the people in a room: who has the floor, and which two the separator should listen for."""
 
+import math
 from typing import Protocol
 
 import numpy as np
@@ -11,33 +12,39 @@ from rtsep.speakers.enrolled import Enrolled
 from rtsep.speakers.evidence import Evidence
 from rtsep.speakers.local_print import VOICE
 from rtsep.speakers.networks import WIDTH, Activity, Networks
-from rtsep.speakers.people import People, credit
+from rtsep.speakers.people import UNINVITED_ODDS, People, credit
 from rtsep.speakers.recent import Moment, RecentSpeech
 from rtsep.speakers.slot import Floor, Handover, Slot
 from rtsep.voiceprint.network import Step, unit
 from rtsep.voiceprint.shape import STEP_HOPS
 
 SHORTLIST = 36  # of the enrolled who have not spoken yet, so that a step's cost is bounded however many there are
+TRACKER_HINTS = 10
 _REVIEW_STEPS = 16
 FIRST_WORDS_STEPS = 20  # less than this opens no slot
 # Probabilities: the lead that takes the floor or a seat from its holder, and what counts as sure.
 _FLOOR_MARGIN, _NEWCOMER_MARGIN, _SEAT_MARGIN, _SURE = 0.1, 0.5, 0.3, 0.85
 _ESTABLISHED_SHARE = 0.15  # of the recent speech, for someone who has never spoken alone
-_CHANCE_KEPT = 0.96  # from step to step
+_CHANCE_KEPT, _BOTH_CHANCE = 0.96, 0.5  # from step to step; and enough to take two for speaking
 # Two people are in a long overlap while this much of the last 9 s of speech had both.
 _LONG_OVERLAP, _LATELY_KEPT, _QUIET_START_STEPS = 0.36, 1 - 1 / 300, 10.0
 _LEAST_VOTES = 0.12  # of the 2 that there are, to be taken for present in one
 _OVERLAP_TRUST = 3.0
+_LEAST_CHANCE = 1e-3
 _HALF_OPEN_ODDS = 0.04  # a second talker keeps their sound on far less than even odds
 
 
 class Tracker(Protocol):
-    """`handovers` gathers until it is emptied. `settled` is the solo speech that the last frame made certain."""
+    """`handovers` gathers until it is emptied. `settled` is the solo speech that the last frame made certain.
+
+    `hints` (TRACKER_HINTS,) tell the refiner which seat is speaking. All but the last two change sign with the seats.
+    """
 
     seats: tuple[Slot, Slot]
     floor: Floor
     handovers: list[Handover]
     settled: Moment | None
+    hints: Floats
 
     def offer(self, enrolled: Enrolled) -> None: ...
 
@@ -51,18 +58,19 @@ class SpeakerTracker:
     """The `Tracker` that goes by voiceprints. Its candidates are the newcomer, the heard, and the likely enrolled."""
 
     def __init__(self, enrolled: Enrolled, networks: Networks, people: People | None = None) -> None:
-        self._enrolled, self._networks, self._newcomers = enrolled, networks, True
+        self._enrolled, self._networks = enrolled, networks
         self._people, self._evidence, self._recent = people or People(enrolled, networks), Evidence(), RecentSpeech()
         self._candidates = [self._people.newcomer]
         self._state, self._shares = np.zeros((2, 1, WIDTH), np.float32), np.zeros(1, np.float32)
         self._frames: list[Frame] = []
         self._steps = self._turn_sample = 0
-        self._second_chance = self._overlap = 0.0
+        self._second_chance = self._both_chance = self._overlap = 0.0
         self._lately = np.array([_QUIET_START_STEPS, 0.0])  # steps of speech, and those of them with two voices
         self.handovers: list[Handover] = []
         self.settled: Moment | None = None
+        self.hints = np.zeros(TRACKER_HINTS, np.float32)
         self.seats = self._people.newcomer, self._people.newcomer
-        self.floor = Floor(*self.seats, 0.0, False)
+        self.floor = Floor(*self.seats, 0.0, False, False)
         self._line_up()
 
     def offer(self, enrolled: Enrolled) -> None:
@@ -71,16 +79,19 @@ class SpeakerTracker:
         self._line_up()
 
     def push(self, start_sample: int, frame: Frame, step: Step | None, hurried: bool = False) -> None:
+        if frame.narrow != self._enrolled.narrow:
+            self.offer(self._enrolled.for_band(frame.narrow))
         self._frames.append(frame)
         self.settled, features = None, self._evidence.push(frame, step)
         if features is None:
             return
-        activity = self._networks.activity(features, self._state, self._newcomers)
+        activity = self._networks.activity(features, self._state, self._newcomer_odds())
         votes = np.square(activity.speaking, dtype=np.float32)  # as in equation 6, a doubtful vote counts for little
         self._shares = sdl.smoothed(self._shares, votes / votes.sum(), STEP_HOPS * activity.speech)
         self._overlap += STEP_HOPS * activity.speech * (1 - sdl.ALPHA) * (activity.overlap - self._overlap)
         activity = self._voted(activity)
         self._give_floor(start_sample, activity)
+        self.hints = self._hints(activity)
         self._learn(start_sample, activity)
         self._frames, self._steps = [], self._steps + 1
 
@@ -90,6 +101,21 @@ class SpeakerTracker:
         trust = min(_OVERLAP_TRUST * self._overlap, 1) * bool(votes.sum())
         shares = self._shares + trust * (votes * named.sum() / (votes.sum() + 1e-9) - named)
         return dict(list(zip(self._candidates, shares.tolist(), strict=True))[self._enrolled.closed :])
+
+    def _newcomer_odds(self) -> float:
+        """Where the talkers were named, the first voice is one of theirs unless it is plainly not."""
+        return UNINVITED_ODDS if self._enrolled.closed or (self._enrolled.pinned and not self._people.heard) else 1.0
+
+    def _hints(self, activity: Activity) -> Floats:
+        a, b = (self._places[slot] for slot in self.seats)
+        strangers = min(activity.speaking[self._nameless].sum(), 1)
+        first, second = (
+            activity.speaking[place] if slot.name or not self._enrolled.pinned else strangers
+            for slot, place in zip(self.seats, (a, b), strict=True)
+        )
+        odds = math.log((first + _LEAST_CHANCE) / (second + _LEAST_CHANCE)) / 4
+        leanings = self._evidence.leanings(a, b)
+        return np.array([first - second, odds, *leanings, activity.speech - 1, activity.overlap], np.float32)
 
     def _voted(self, activity: Activity) -> Activity:
         """In a long overlap nobody is heard alone, so the leading votes say who the enrolled talkers are (§4)."""
@@ -111,7 +137,9 @@ class SpeakerTracker:
             self._hand_over(holder, first, start_sample, activity)
         first.last_sample = start_sample
         second = self._second(first, speaking) if speech or first is not holder else self.floor.second
-        self.floor = Floor(first, second, self._second_share(first, second, activity), speech)
+        self._both_chance = max(activity.overlap * activity.speech, _CHANCE_KEPT * self._both_chance)
+        share = self._second_share(first, second, activity)
+        self.floor = Floor(first, second, share, speech, self._both_chance > _BOTH_CHANCE)
         self._seat(first, second)
 
     def _second_share(self, first: Slot, second: Slot, activity: Activity) -> float:
@@ -123,8 +151,9 @@ class SpeakerTracker:
             chance = speaking[self._places[second]] + speaking[0] * bool(self._enrolled.pinned)
         else:
             chance = speaking[self._nameless].sum() - speaking[self._places[first]] * (not first.name)
-        if self._enrolled.pinned:  # both were named, so they are given the benefit of the doubt for longer
-            chance = self._second_chance = max(chance, _CHANCE_KEPT * self._second_chance)
+        if not (second.name and self._enrolled.pinned):  # doubt about whose one voice it is must not split it in two
+            chance = min(chance, activity.overlap * activity.speech)
+        chance = self._second_chance = max(chance, _CHANCE_KEPT * self._second_chance * bool(self._enrolled.pinned))
         return 1 / (1 + (_HALF_OPEN_ODDS * max(1 - chance, 0) / (abs(chance) + 1e-9)) ** 2)
 
     def _accepted(self, speaking: Floats) -> Floats:

@@ -5,8 +5,9 @@ from collections import deque
 from collections.abc import Sequence
 
 import numpy as np
+from scipy import ndimage
 
-from rtsep.arrays import Floats
+from rtsep.arrays import Floats, Indices
 from rtsep.events import Audio
 from rtsep.signal.framing import HOP, RATE
 from rtsep.text.recogniser import CONTEXT_SAMPLES
@@ -50,6 +51,17 @@ class Gate:
             if 0 <= (at := hop.start_sample - self.first_sample) < len(samples):
                 samples[at : at + len(hop.samples)] = hop.samples[: len(samples) - at]
         return samples
+
+    def active_samples(self, end_sample: int) -> Indices:
+        """Where the utterance's active hops begin, up to there."""
+        starts = (hop.start_sample for hop in self._hops if hop.active)
+        return np.array([start for start in starts if self.start_sample <= start < end_sample])
+
+    def lull_sample(self) -> int:
+        """The quietest moment in the last third of the utterance."""
+        late = [hop for hop in self._hops if 3 * hop.start_sample > self.start_sample + 2 * self.end_sample]
+        powers = ndimage.uniform_filter1d([hop.samples @ hop.samples for hop in late], _AMONG_HOPS // 2)
+        return late[powers.argmin()].start_sample
 
     def close(self) -> None:
         """Nothing is heard twice: the next pre-roll starts where this utterance ends."""

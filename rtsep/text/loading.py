@@ -2,6 +2,7 @@
 
 from rtsep.text.models import converted, is_whisper
 from rtsep.text.recogniser import Recogniser
+from rtsep.text.recording import recording_transcriber
 from rtsep.text.settings import TextSettings
 from rtsep.text.transcriber import Transcriber
 
@@ -13,6 +14,10 @@ def prepare(settings: TextSettings) -> None:
 
 def build_transcriber(settings: TextSettings) -> Transcriber:
     return Transcriber(build_recogniser(settings), settings)
+
+
+def build_recording_transcriber(settings: TextSettings) -> Transcriber:
+    return recording_transcriber(build_recogniser(settings), settings)
 
 
 def build_recogniser(settings: TextSettings) -> Recogniser:

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from rtsep.arrays import Floats
 from rtsep.events import Transcript, Word
@@ -19,6 +20,18 @@ _AGREED_SAMPLES, _OVERDUE_SAMPLES = RATE * 2 // 5, RATE
 _CUT_FROM_SHARE, _CUT_MARGIN_SAMPLES = 2 / 3, RATE // 2
 # Where the detector is unsure that anyone spoke, the recogniser has to be this sure of every word.
 _DOUBTED_CONFIDENCE = 0.4
+
+
+class Spoken(NamedTuple):
+    """Models invent words for sound that is not speech, so they get none at either end and keep none within."""
+
+    passage: Passage
+    spans: list[range]  # of the stream's samples
+    is_sure: bool
+
+    def kept(self, words: Sequence[Word]) -> list[Word]:
+        within = [w for w in words if any(w.start_sample < s.stop and s.start <= w.end_sample for s in self.spans)]
+        return within if self.is_sure or all(word.confidence >= _DOUBTED_CONFIDENCE for word in within) else []
 
 
 class Utterance:
@@ -80,8 +93,26 @@ class Utterance:
         """It is made again only if more has been heard since."""
         if self._whole_end_sample != self.gate.heard_end_sample:
             self._whole_end_sample = self.gate.heard_end_sample
-            self._whole = self._spoken_words(hurried) if self.gate.speech_end_sample > self.gate.start_sample else []
+            spoken = self.spoken(self.gate.heard_end_sample)
+            self._whole = spoken.kept(self._recogniser.final_words(spoken.passage, hurried=hurried)) if spoken else []
         return self._whole
+
+    def spoken(self, end_sample: int) -> Spoken | None:
+        """The sound for a final that ends there, unless there is no speech in it."""
+        if self.gate.speech_end_sample <= self.gate.start_sample:
+            return None
+        passage = self._passage(self.gate.start_sample, self._history)
+        first, samples = passage.first_sample, passage.samples[: end_sample - passage.first_sample]
+        spans, is_sure = self._detector.find(samples)
+        if not spans or first + min(spans[-1].stop, len(samples)) <= passage.start_sample:
+            return None
+        passage = replace(
+            passage,
+            samples=samples[spans[0].start : spans[-1].stop],
+            first_sample=first + spans[0].start,
+            start_sample=max(passage.start_sample, first + spans[0].start),
+        )
+        return Spoken(passage, [range(first + span.start, first + span.stop) for span in spans], is_sure)
 
     def final(self, words: Sequence[Word]) -> list[Transcript]:
         """Without words there is a final only if there are partials to withdraw."""
@@ -103,25 +134,6 @@ class Utterance:
 
     def _passage(self, start_sample: int, history: Sequence[Word]) -> Passage:
         return Passage(self.gate.samples(), self.gate.first_sample, start_sample, self._language, history, self._memo)
-
-    def _spoken_words(self, hurried: bool) -> list[Word]:
-        """Models invent words for sound that is not speech, so they get none at either end and keep none within."""
-        passage = self._passage(self.gate.start_sample, self._history)
-        first, (spans, is_sure) = passage.first_sample, self._detector.find(passage.samples)
-        if not spans or first + spans[-1].stop <= passage.start_sample:
-            return []
-        passage = replace(
-            passage,
-            samples=passage.samples[spans[0].start : spans[-1].stop],
-            first_sample=first + spans[0].start,
-            start_sample=max(passage.start_sample, first + spans[0].start),
-        )
-        words = [
-            word
-            for word in self._recogniser.final_words(passage, hurried=hurried)
-            if any(word.start_sample - first < span.stop and span.start <= word.end_sample - first for span in spans)
-        ]
-        return words if is_sure or all(word.confidence >= _DOUBTED_CONFIDENCE for word in words) else []
 
     def _stabilise(self, words: list[Word]) -> None:
         now = self.partial_end_sample

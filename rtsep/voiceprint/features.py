@@ -7,15 +7,26 @@ from numba import float32, njit
 
 from rtsep.arrays import Floats, Indices
 from rtsep.kernels import FAST, LISTS, ROW, TABLE
+from rtsep.signal.bandwidth import HZ, telephone
 from rtsep.voiceprint.shape import BANDS, FILTERBANK, FLOOR_NATS, PEAK_FALL_NATS
 
 _FILTERS = FILTERBANK.T.copy()
 _SPANS = np.array([(bins[0], bins[-1] + 1) for bins in map(np.flatnonzero, _FILTERS)], np.int32)
+_TELEPHONE = telephone(HZ) @ FILTERBANK / FILTERBANK.sum(axis=0)
+_NARROW_FILTERS = _FILTERS * _TELEPHONE[:, None]
 
 
 def band_features(powers: Floats) -> Floats:
     """(T, BINS) powers → (T, BANDS), in nats from `FLOOR_NATS` to 0."""
-    bands = powers @ FILTERBANK
+    return _against_peak(powers @ FILTERBANK)
+
+
+def narrowed(features: Floats) -> Floats:
+    """The `band_features` of the same sound through a telephone."""
+    return _against_peak(np.exp(features) * _TELEPHONE)
+
+
+def _against_peak(bands: Floats) -> Floats:
     fallen = PEAK_FALL_NATS * np.arange(len(bands))
     peaks = np.maximum.accumulate(np.log(bands.sum(axis=1)) + fallen) - fallen
     return np.maximum(np.log(bands) - peaks[:, None], FLOOR_NATS).astype(np.float32)
@@ -41,7 +52,8 @@ class FeatureStream:
     def __init__(self) -> None:
         self._peak_nats = -1e30
 
-    def push(self, powers: Floats) -> Floats:
+    def push(self, powers: Floats, narrow: bool = False) -> Floats:
         features = np.empty(BANDS, np.float32)
-        self._peak_nats = _frame_features(powers, _FILTERS, _SPANS, self._peak_nats, features)
+        filters = _NARROW_FILTERS if narrow else _FILTERS
+        self._peak_nats = _frame_features(powers, filters, _SPANS, self._peak_nats, features)
         return features

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rtsep.arrays import Floats
+from rtsep.signal.front_end import Frame
 from rtsep.voiceprint import kernels
 from rtsep.voiceprint.features import FeatureStream
 from rtsep.voiceprint.shape import BANDS, CENTRE_NATS, DILATIONS, DIMENSIONS, SEEN_HOPS, SPREAD_NATS, STEP_HOPS, WIDTH
@@ -59,9 +60,8 @@ class VoiceprintStream:
         self._outputs = np.zeros(DIMENSIONS + kernels.PANEL, np.float32)
         self._features, self._hops = FeatureStream(), 0
 
-    def hear(self, powers: Floats) -> Step | None:
-        """As `push`, from a frame's (BINS,) powers."""
-        return self.push(self._features.push(powers))
+    def hear(self, frame: Frame) -> Step | None:
+        return self.push(self._features.push(frame.powers * np.float32(math.exp(-frame.drop_nats)), frame.narrow))
 
     def push(self, features: Floats) -> Step | None:
         """Takes a frame of `band_features`. Every second one completes a step."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from rtsep.arrays import Floats
-from rtsep.signal.framing import BINS, RATE, WINDOW
+from rtsep.signal.bandwidth import HZ
 
 BANDS = 80
 STEP_HOPS, SEEN_HOPS = 2, 4  # a step of the network takes two new frames, with the two before them
@@ -16,7 +16,7 @@ _WARP_HZ = 1500  # gentler than the mel scale: voices differ much in the high fo
 
 
 def _filterbank() -> Floats:
-    warped = np.log1p(np.arange(1, BINS + 1) * RATE / WINDOW / _WARP_HZ)
+    warped = np.log1p(HZ / _WARP_HZ)
     edges = np.linspace(warped[1], warped[-16], BANDS + 2)
     return np.array([np.interp(warped, edges[n : n + 3], [0, 1, 0]) for n in range(BANDS)], np.float32).T.copy()
 

@@ -81,7 +81,8 @@ def _excerpt(arrays: Any) -> Excerpt | None:
     features = arrays["excerpt/features"]
     if features.dtype != np.uint8 or features.shape[1:] != (BANDS,):
         raise ValueError("excerpt/features is out of shape or range")
-    return Excerpt(features, _checked(arrays, "excerpt/voiceprint", -1, DIMENSIONS), int(arrays["excerpt/checksum"]))
+    voiceprints = _checked(arrays, "excerpt/voiceprints", -1, 2, DIMENSIONS)
+    return Excerpt(features, voiceprints, int(arrays["excerpt/checksum"]))
 
 
 def _checked(arrays: Any, key: str, least: float, *shape: int) -> Floats:

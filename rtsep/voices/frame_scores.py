@@ -16,6 +16,7 @@ from rtsep.voices import signature
 from rtsep.voices.voice import SIGNATURE_FEATURES, Signature, Voice
 
 GAINS_NATS = np.array([6, 3, 0, -3, -6, -9, -12], np.float32) / np.float32(DB_PER_NAT)
+_NO_FIT_NATS = -150.0
 _GAIN_MIXTURE_SCALE = 0.2  # as in separation, bins are far from independent
 _FIRST_BINS = np.minimum((signature.FILTERBANK > 0).argmax(axis=0), BINS - LANES).astype(np.int32)
 _FILTERS = np.take_along_axis(signature.FILTERBANK.T, _FIRST_BINS[:, None] + np.arange(LANES), axis=1).copy()
@@ -87,13 +88,17 @@ def _best_components(recent: Floats, tables: Floats, chosen: Indices) -> Floats:
 class SignatureScores:
     def __init__(self) -> None:
         self._recent = np.zeros((signature.DELTA_HOPS + 1, signature.COSINES.shape[1]), np.float32)
+        self._narrow = False
 
-    def push(self, log_powers: Floats) -> None:
-        """It must see every frame, to know how the cepstra move."""
+    def push(self, log_powers: Floats, narrow: bool = False) -> None:
+        """It must see every frame, to know how the cepstra move. They need every band: a `narrow` frame fits none."""
+        self._narrow = narrow
         _push_cepstra(log_powers, _FILTERS, _FIRST_BINS, signature.COSINES, self._recent)
 
     def scores(self, tables: Floats, chosen: Indices) -> Floats:
         """The newest frame's log-likelihoods under the `chosen` of `signature_tables`."""
+        if self._narrow:
+            return np.full(len(chosen), _NO_FIT_NATS, np.float32)
         return _best_components(self._recent, tables, chosen)
 
 

@@ -52,8 +52,8 @@ class Excerpt:
     """Part of an enrolment as the voiceprint network hears it, so that a later network needs no new enrolment."""
 
     features: NDArray[np.uint8]  # (T, BANDS), in equal steps from 0 down to the features' floor
-    voiceprint: Floats  # (DIMENSIONS,)
-    checksum: int  # of the network that made it
+    voiceprints: Floats  # (2, DIMENSIONS): of the whole band, and of the telephone's
+    checksum: int  # of the network that made them
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,7 @@ import numpy as np
 
 from rtsep.arrays import Floats
 from rtsep.signal.framing import HOPS_PER_SECOND
-from rtsep.voiceprint.features import band_features
+from rtsep.voiceprint.features import band_features, narrowed
 from rtsep.voiceprint.network import shipped_weights, voiceprint
 from rtsep.voiceprint.shape import FLOOR_NATS
 from rtsep.voices.voice import Band, Excerpt, Voice
@@ -27,7 +27,7 @@ def excerpt_of(frames: Floats, earlier: Excerpt | None = None) -> Excerpt:
     if pieces > most:
         starts = np.arange(most) * pieces // most * _PIECE_HOPS
         features = features[(starts[:, None] + np.arange(_PIECE_HOPS)).ravel()]
-    return Excerpt(features, voiceprint(features * _STEP_NATS, shipped_weights()), shipped_weights().checksum)
+    return Excerpt(features, _of_both_bands(features * _STEP_NATS), shipped_weights().checksum)
 
 
 def voiceprint_seconds(voice: Voice) -> float:
@@ -36,14 +36,18 @@ def voiceprint_seconds(voice: Voice) -> float:
     return (len(source.features) if isinstance(source, Excerpt) else _SAMPLED_HOPS) / HOPS_PER_SECOND
 
 
-def voiceprint_of(voice: Voice) -> Floats:
+def voiceprint_of(voice: Voice, narrow: bool = False) -> Floats:
     source = _source(voice)
     if isinstance(source, Excerpt) and source.checksum == shipped_weights().checksum:
-        return source.voiceprint
+        return source.voiceprints[int(narrow)]
     if source not in _REMADE:
         features = source.features * _STEP_NATS if isinstance(source, Excerpt) else _sampled_features(source)
-        _REMADE[source] = voiceprint(features, shipped_weights())
-    return _REMADE[source]
+        _REMADE[source] = _of_both_bands(features)
+    return _REMADE[source][int(narrow)]
+
+
+def _of_both_bands(features: Floats) -> Floats:
+    return np.array([voiceprint(each, shipped_weights()) for each in (features, narrowed(features))])
 
 
 def _source(voice: Voice) -> Band | Excerpt:

@@ -1,4 +1,4 @@
-"""Trains the refiner on scenes from training/refiner/mixtures.py and writes it into the package."""
+"""Trains the refiner further, from its shipped weights, and replaces them if it does better on held-out talkers."""
 
 import argparse
 import copy
@@ -7,40 +7,42 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from torch import Tensor
+from tqdm import trange
 
-from rtsep.separation.refiner import refiner
+from rtsep.separation.refiner.refiner import WEIGHTS_PATH
+from training.data import acoustics, crowd
+from training.data.surroundings import Surroundings
+from training.data.talkers import readings
 from training.muon import Muon
-from training.refiner.batches import Scene, Stretch, side_by_side, stretches
-from training.refiner.network import RefinerNetwork, State, empty_state
+from training.refiner.batches import Example, shuffled, side_by_side, stretches
+from training.refiner.examples import save_example
+from training.refiner.export import export, loaded
+from training.refiner.loss import Loss, gains_db
+from training.refiner.network import RefinerNetwork, empty_state
+from training.refiner.scenes import KINDS, Scenes
+from training.shipping import DEVICE, corpora_parser, ship_if_better
 
 _SCENES, _HOPS = 16, 32
-_RATE = 1.8e-3
-_WARM_UP_STEPS = 40
-_ERROR_FLOOR = 2.5e-4  # of the mixture's energy: past 36 dB nothing more is asked
-_COMPRESSED_WEIGHT = 100.0
-_REPORT_SECONDS = 600
+_RATE, _WARM_UP_STEPS = 1.5e-3, 40
+_DEVELOPMENT_SITTINGS, _REPORTS = 10, 8
 
 
-class Loss:
-    """The error's energy against what each scene has shown so far, as SDR over a whole scene would weigh it; and the
-    error in compressed magnitudes, since a recogniser also hears the quiet bins."""
-
-    def __init__(self) -> None:
-        self._usual = torch.zeros(_SCENES, 2)
-
-    def __call__(self, estimates: Tensor, batch: Stretch, opening: Tensor) -> Tensor:
-        errors = ((estimates - batch.targets).square().sum(dim=(3, 4)) * batch.scales[..., 0, 0] ** 2).mean(dim=0)
-        kept = 0.86 * ~opening[:, None]
-        self._usual = kept * self._usual + (1 - kept) * errors.detach()
-        floor = _ERROR_FLOOR * batch.scales[-1, :, 0, 0] ** 2
-        energy = (errors / (0.75 * self._usual + 0.25 * errors.detach() + floor)).mean()
-        compressed = (_compressed(estimates) - _compressed(batch.targets)).square().mean()
-        return energy + _COMPRESSED_WEIGHT * compressed
-
-
-def _compressed(spectra: Tensor) -> Tensor:
-    return ((spectra[..., 0, :].square() + spectra[..., 1, :].square() + 1e-8).log() * 0.15).exp()
+def examples(options: argparse.Namespace, held_out: bool, sittings: int) -> list[Path]:
+    """Each sitting is made once, from its own seed. Several runs on one folder share the work."""
+    folder = options.work / ("development" if held_out else "scenes")
+    folder.mkdir(parents=True, exist_ok=True)
+    if sum(1 for _ in folder.glob("*.begun")) < sittings:
+        noises = acoustics.noises(options.noise, np.random.default_rng(0))
+        readers = [np.concatenate(reading.utterances) for reading in readings(options.readers, held_out)]
+        others = list(crowd.speakers(options.crowd, held_out).values())
+        scenes = Scenes(readers, others, Surroundings(acoustics.measured_rooms(options.rooms), noises))
+        for number in trange(sittings, desc=folder.name, disable=None):
+            if not (begun := folder / f"{number}.begun").exists():
+                begun.touch()
+                kind = KINDS[number % len(KINDS)]
+                for place, scene in enumerate(scenes.sitting(kind, np.random.default_rng([held_out, number]))):
+                    save_example(scene, folder / f"{kind}-{number}-{place}.npz")
+    return sorted(folder.glob("*.npz"))
 
 
 def optimisers(network: RefinerNetwork) -> tuple[Muon, torch.optim.Optimizer]:
@@ -50,84 +52,64 @@ def optimisers(network: RefinerNetwork) -> tuple[Muon, torch.optim.Optimizer]:
     return Muon(inner.values(), weight_decay=0.08), torch.optim.Adam(others, betas=(0.9, 0.98))
 
 
-def carried(state: State, opening: Tensor) -> State:
-    return [(part.detach().view(_SCENES, -1) * ~opening[:, None]).view_as(part) for part in state]
+def score(network: RefinerNetwork, development: list[Path], when: str) -> float:
+    gains = gains_db(network, development, DEVICE)
+    print(f"{when}:", ", ".join(f"{kind} {gain:.2f} dB" for kind, gain in gains.items()), flush=True)
+    return float(np.mean(list(gains.values())))
 
 
-@torch.no_grad()
-def mean_gain_db(network: RefinerNetwork, scenes: list[Scene]) -> float:
-    """SDR gained over the mixture, in the spectral domain, by the talkers who are not alone."""
-    gains: list[float] = []
-    for first in range(0, len(scenes), 6):
-        batch = side_by_side([scene.stretch(0, scene.hops) for scene in scenes[first : first + 6]])
-        estimates = network(*batch[:5], *empty_state(batch.scales.shape[1]))[0]
-        before, after = (
-            ((guess - batch.targets) * batch.scales).square().sum(dim=(0, 3, 4))
-            for guess in (batch.spectra[:, :, 1:2], estimates)
-        )
-        both = batch.targets.square().sum(dim=(0, 3, 4)).amin(dim=1) > 0
-        gains += (10 * (before / after)[both].log10()).flatten().tolist()
-    return float(np.mean(gains))
-
-
-@torch.no_grad()
-def export(network: RefinerNetwork, example: Stretch, path: Path) -> None:
-    """Saves the weights at half precision, and checks that the engine's kernels make the same of them as torch."""
-    with path.open("wb") as file:
-        np.savez(file, allow_pickle=False, **{name: each.half().numpy() for name, each in network.state_dict().items()})
-    wanted = network(*side_by_side([example])[:5], *empty_state(1))[0][:, 0]
-    running = refiner.RunningNetwork(refiner.load_weights(path))
-    frames = zip(_complex(example.spectra), *(part.numpy() for part in example[1:5]), strict=True)
-    made = np.array([running.push(window, masks, means, noise, hints) for window, masks, means, noise, hints in frames])
-    if np.linalg.norm(made - _complex(wanted)) > 0.01 * np.linalg.norm(made):
-        raise RuntimeError("rtsep.separation.refiner and training.refiner.network disagree")
-
-
-def _complex(spectra: Tensor) -> np.ndarray:
-    return torch.complex(*spectra.unbind(-2)).numpy()
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("scenes", type=Path, help="training scenes")
-    parser.add_argument("development", type=Path, help="scenes of the held-out readers")
-    parser.add_argument("--minutes", type=float, default=90, help="how long to train")
-    parser.add_argument(
-        "--out", type=Path, default=refiner.WEIGHTS_PATH, help="kept up to date; training goes on from it"
-    )
-    parser.add_argument("--bfloat16", action="store_true", help="half as fast again, on a CPU that has it")
-    options = parser.parse_args()
-
-    torch.manual_seed(0)
-    torch.set_flush_denormal(True)
-    network, loss, state = RefinerNetwork(options.bfloat16), Loss(), empty_state(_SCENES)
-    if options.out.exists():
-        network.load_state_dict({name: torch.from_numpy(saved) for name, saved in np.load(options.out).items()})
-    average = copy.deepcopy(network).eval()
-    (muon, adam), development = optimisers(network), [Scene(path) for path in options.development.glob("*.npz")]
-    last_used: dict[Path, float] = {}
-    feeds = [stretches(options.scenes, last_used, _HOPS, rng) for rng in np.random.default_rng().spawn(_SCENES)]
-    started = reported = time.monotonic()
-    for step, drawn in enumerate(zip(*feeds, strict=True), start=1):
-        done = (time.monotonic() - started) / (60 * options.minutes)
-        batch, opening = side_by_side([each for each, _ in drawn]), torch.tensor([opens for _, opens in drawn])
-        estimates, *state = network(*batch[:5], *carried(state, opening))
+def train(options: argparse.Namespace, paths: list[Path], development: list[Path]) -> RefinerNetwork:
+    network = loaded(WEIGHTS_PATH, options.bfloat16).to(DEVICE)
+    average, (muon, adam), done = copy.deepcopy(network).eval(), optimisers(network), 0
+    parts: dict[str, torch.nn.Module | torch.optim.Optimizer] = {"network": network, "average": average, "adam": adam}
+    if (checkpoint := options.work / "checkpoint.pt").exists():
+        saved = torch.load(checkpoint, DEVICE)
+        for name, part in parts.items():
+            part.load_state_dict(saved[name])
+        done = saved["step"]
+    rng, loss, state = np.random.default_rng(done), Loss(_SCENES, DEVICE), empty_state(_SCENES, DEVICE)
+    queue = shuffled(paths, rng)
+    feeds, started = [stretches(queue, _HOPS, rng) for _ in range(_SCENES)], time.process_time()
+    for step in trange(done + 1, options.steps + 1, desc="steps", disable=None):
+        drawn, opens = zip(*map(next, feeds), strict=True)
+        batch, opening = side_by_side(list(drawn), DEVICE), torch.tensor(opens, device=DEVICE)
+        carried = [(part.detach().view(_SCENES, -1) * ~opening[:, None]).view_as(part) for part in state]
+        estimates, *state = network(*batch[:5], *carried)
         network.zero_grad()
         loss(estimates, batch, opening).backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-        rate = _RATE * min(step / _WARM_UP_STEPS, 1, max(1.15 * (1 - done), 0.01))
-        with torch.autocast("cpu", torch.bfloat16, enabled=options.bfloat16):
+        rate = _RATE * min((step - done) / _WARM_UP_STEPS, 1, max(1.15 * (1 - step / options.steps), 0.01))
+        with torch.autocast(DEVICE.type, torch.bfloat16, enabled=options.bfloat16):
             muon.step(rate)
         adam.param_groups[0]["lr"] = rate
         adam.step()
         for mean, weights in zip(average.parameters(), network.parameters(), strict=True):
             mean.data.lerp_(weights.data, max(10 / (step + 10), 0.003))
-        if done >= 1 or time.monotonic() - reported > _REPORT_SECONDS:
-            print(f"step {step}: {mean_gain_db(average, development):.2f} dB on held-out readers", flush=True)
-            export(average, development[0].stretch(0, _HOPS), options.out)
-            reported = time.monotonic()
-        if done >= 1:
-            return
+        if (options.steps - step) % -(-options.steps // _REPORTS) == 0:
+            torch.save(
+                {name: part.state_dict() for name, part in parts.items()} | {"step": step},
+                draft := checkpoint.with_suffix(".draft"),
+            )
+            draft.replace(checkpoint)
+            export(average, Example(development[0]).stretch(0, _HOPS), options.work / "weights.npz")
+            score(average, development, f"step {step}, {(time.process_time() - started) / 60:.0f} min")
+    return average
+
+
+def main() -> None:
+    parser = corpora_parser(__doc__, "refiner")
+    parser.add_argument("--sittings", type=int, default=250, help="each gives about seven scenes of 3 MB")
+    parser.add_argument("--steps", type=int, default=12000, help="with 0, it only makes the scenes")
+    parser.add_argument("--bfloat16", action="store_true", help="half as fast again, on a CPU that has it")
+    options = parser.parse_args()
+
+    torch.manual_seed(0)
+    torch.set_flush_denormal(True)
+    development, paths = examples(options, True, _DEVELOPMENT_SITTINGS), examples(options, False, options.sittings)
+    if options.steps:
+        before = score(loaded(WEIGHTS_PATH).to(DEVICE), development, "shipped")
+        after = score(train(options, paths, development), development, "trained")
+        ship_if_better(options.work / "weights.npz", WEIGHTS_PATH, after, before)
 
 
 if __name__ == "__main__":

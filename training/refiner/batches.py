@@ -1,8 +1,7 @@
 """Feeds saved scenes to the network a stretch at a time, so that its state runs on through each scene."""
 
 import itertools
-import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,7 +10,11 @@ import torch
 from torch import Tensor
 
 from rtsep.separation.refiner.shape import NEIGHBOURS
-from rtsep.signal.framing import spectrogram
+from rtsep.signal.framing import ASYMMETRIC, HANN, spectrogram
+
+OWNER_HINT = 4  # 1 or −1 where only the first or the second talker is enrolled
+_LEANINGS, _UNSIGNED = slice(7, 13), 2
+_LEANING_JITTER = 0.2
 
 
 class Stretch(NamedTuple):
@@ -26,50 +29,51 @@ class Stretch(NamedTuple):
     scales: Tensor  # what the spectra were divided by
 
 
-class Scene:
-    """A saved scene, held at half precision: 6 MB."""
+class Example:
+    """A saved scene. With `rng`, the talkers may change seats, and the voiceprints' hints are made less sure."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, rng: np.random.Generator | None = None) -> None:
         with np.load(path) as saved:
-            self._evidence = [
-                torch.from_numpy(saved[name]) for name in ("band_masks", "band_spectra", "noise", "hints")
-            ]
+            masks, expected, noise, hints, self._numbers = (
+                torch.from_numpy(saved[name]) for name in ("band_masks", "band_spectra", "noise", "hints", "numbers")
+            )
             self._scales = torch.from_numpy(np.exp(saved["level_nats"] / 2))[:, None, None, None]
-            self._lag_hops = int(saved["lag_hops"])
-            spectra = np.stack([spectrogram(part) for part in saved["parts"]], axis=1)
+            self._lag_hops, windows = int(saved["lag_hops"]), ASYMMETRIC if saved["low_latency"] else HANN
+            spectra = np.stack([spectrogram(part, windows) for part in saved["parts"]], axis=1)
         parts = torch.view_as_real(torch.from_numpy(spectra)).transpose(2, 3)
-        self._parts = torch.nn.functional.pad(parts, (0, 0, 0, 0, 0, 0, 1, max(NEIGHBOURS))).half().contiguous()
-        self.hops = len(self._scales)
+        self._targets, self._mixture = parts[:, :2], torch.nn.functional.pad(parts.sum(dim=1), (0, 0, 0, 0, 0, 4))
+        if rng:  # most of these talkers taught the voiceprint network, which knows them too well
+            hints[:, _LEANINGS] *= rng.uniform(0.6, 1.1)
+            hints[:, _LEANINGS] += torch.from_numpy(rng.normal(0, _LEANING_JITTER, 3).repeat(2))
+        if rng and rng.random() < 0.5:
+            masks, expected, self._targets = masks.flip(1), expected.flip(1), self._targets.flip(1)
+            hints[:, :-_UNSIGNED] *= -1
+        self._evidence, self.hops = (masks, expected, noise, hints), len(self._scales)
 
-    def stretch(self, start: int, hops: int, swapped: bool = False) -> Stretch:
-        """`swapped` exchanges the two talkers."""
+    def stretch(self, start: int, hops: int) -> Stretch:
         masks, expected, noise, hints, scales = (
             part[start : start + hops].float() for part in (*self._evidence, self._scales)
         )
-        parts = self._parts[start : start + 1 + hops + max(NEIGHBOURS)].float()
-        mixture, targets = parts[:, 0] + parts[:, 1] + parts[:, 2], parts[1 : 1 + hops, :2]
-        spectra = torch.stack([mixture[1 + n : 1 + n + hops] * (n <= self._lag_hops) for n in NEIGHBOURS], dim=1)
-        if swapped:
-            masks, expected, hints, targets = masks.flip(1), expected.flip(1), -hints, targets.flip(1)
-        return Stretch(spectra / scales, masks, expected, noise, hints, targets / scales, scales)
+        numbers = self._numbers[start : start + hops]
+        spectra = torch.stack([self._mixture[numbers + n] * (n <= self._lag_hops) for n in NEIGHBOURS], dim=1)
+        return Stretch(spectra / scales, masks, expected, noise, hints, self._targets[numbers] / scales, scales)
 
 
-def stretches(
-    folder: Path, last_used: dict[Path, float], hops: int, rng: np.random.Generator
-) -> Iterator[tuple[Stretch, bool]]:
-    """Endless stretches of one scene after another, each with whether it opens its scene.
+def shuffled(paths: Sequence[Path], rng: np.random.Generator) -> Iterator[Path]:
+    """Each has its turn before any comes again, since the network soon learns one by heart."""
+    while True:
+        yield from (paths[number] for number in rng.permutation(len(paths)))
 
-    The scene that has waited longest comes next, since the network soon learns one by heart.
-    """
+
+def stretches(paths: Iterator[Path], hops: int, rng: np.random.Generator) -> Iterator[tuple[Stretch, bool]]:
+    """Endless stretches of one scene after another, each with whether it opens its scene."""
     for number in itertools.count():
-        path = min(folder.glob("*.npz"), key=lambda path: last_used.get(path, -rng.random()))
-        last_used[path] = time.monotonic()
-        scene, swapped = Scene(path), rng.random() < 0.5
-        starts = range(0, scene.hops, hops)
+        example = Example(next(paths), rng)
+        starts = range(0, example.hops - hops + 1, hops)
         # The first scene is cut short, so that the scenes of a batch don't all open together.
-        for start in starts[: None if number else rng.integers(1, len(starts) + 1)]:
-            yield scene.stretch(start, hops, swapped), start == 0
+        for start in starts[: None if number else rng.integers(1, 24)]:
+            yield example.stretch(start, hops), start == 0
 
 
-def side_by_side(scenes: list[Stretch]) -> Stretch:
-    return Stretch(*(torch.stack(parts, dim=1) for parts in zip(*scenes, strict=True)))
+def side_by_side(scenes: list[Stretch], device: torch.device) -> Stretch:
+    return Stretch(*(torch.stack(parts, dim=1).to(device) for parts in zip(*scenes, strict=True)))

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from rtsep.separation.hints import HINTS
+from rtsep.separation.hints import SIGNATURE_HINTS
 from rtsep.separation.refiner.shape import (
     HIGH_BINS,
     HIGH_FEATURES,
@@ -30,14 +30,15 @@ from rtsep.separation.refiner.shape import (
 )
 from rtsep.signal.framing import BINS, HOP, WINDOW
 from rtsep.signal.level import FLOOR_NATS
+from rtsep.speakers.tracker import TRACKER_HINTS
 from rtsep.voices.voice import BAND_WIDTHS
 
 State = list[Tensor]
 
 
-def empty_state(scenes: int) -> State:
+def empty_state(scenes: int, device: torch.device) -> State:
     block, whole = (1, scenes * PATCHES, WIDTH), (1, scenes, WHOLE_WIDTH)
-    return [torch.zeros(shape) for shape in (block, whole, block) for _ in range(2)]
+    return [torch.zeros(shape, device=device) for shape in (block, whole, block) for _ in range(2)]
 
 
 def _with_neighbours(patches: Tensor) -> Tensor:
@@ -87,7 +88,7 @@ class RefinerNetwork(nn.Module):
         self.low_wide = nn.Linear(3 * WIDTH, WIDTH)
         self.high_in = nn.Linear(HIGH_FEATURES * HIGH_PATCH, WIDTH)
         self.places = nn.Parameter(0.1 * torch.randn(PATCHES, WIDTH))
-        self.hints = nn.Parameter(torch.zeros(HINTS, PATCHES * WIDTH))
+        self.hints = nn.Parameter(torch.zeros(SIGNATURE_HINTS + TRACKER_HINTS, PATCHES * WIDTH))
         self.layers = nn.ModuleList([Block(), Whole(), Block()])
         self.norm = nn.LayerNorm(WIDTH)
         self.low_out = nn.Linear(WIDTH, LOW_OUTPUTS * LOW_PATCH)
@@ -114,7 +115,7 @@ class RefinerNetwork(nn.Module):
         logs = (spectra[..., 1:].square().sum(dim=3) + math.exp(FLOOR_NATS)).log()
         low_features, high_features, model_logits = _features(logs, turns.flatten(2, 3), masks, expected, noise)
 
-        with torch.autocast("cpu", torch.bfloat16, enabled=self._in_bfloat16 and self.training):
+        with torch.autocast(spectra.device.type, torch.bfloat16, enabled=self._in_bfloat16 and self.training):
             thoughts = self._think(low_features, high_features, hints, state)
         low_outputs, high_outputs, *new_state = (part.float() for part in thoughts)
         logits = torch.cat([low_outputs[:, :, :2, :1], low_outputs[:, :, :2], high_outputs], dim=-1) * 2
@@ -178,4 +179,4 @@ def _times(a: Tensor, b: Tensor) -> Tensor:
 
 
 def _conjugate(a: Tensor) -> Tensor:
-    return a * torch.tensor([[1.0], [-1.0]])
+    return a * a.new_tensor([[1.0], [-1.0]])

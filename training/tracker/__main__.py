@@ -77,8 +77,8 @@ def main() -> None:
     parser.add_argument("rooms", type=Path, help="a folder of impulse responses for each room")
     parser.add_argument("noise", type=Path, help="recordings of noise")
     parser.add_argument("--work", type=Path, default=Path("build/tracker"), help="for the scenes and the weights")
-    parser.add_argument("--scenes", type=int, default=300, help="talks; the other kinds are in proportion")
-    parser.add_argument("--steps", type=int, default=1000)
+    parser.add_argument("--scenes", type=int, default=500, help="talks; the other kinds are in proportion")
+    parser.add_argument("--steps", type=int, default=1500)
     options = parser.parse_args()
 
     torch.manual_seed(0)

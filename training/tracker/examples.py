@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from rtsep.arrays import Floats, Indices
-from rtsep.signal.framing import HOP, spectrogram
+from rtsep.signal.framing import ASYMMETRIC, HANN, HOP, WINDOW, Analyser
 from rtsep.signal.front_end import FrontEnd
 from rtsep.speakers.enrolled import Enrolled
 from rtsep.speakers.evidence import SIGNATURE_TALLY, Evidence
@@ -21,6 +21,7 @@ from training.tracker.scenes import Scene
 
 CANDIDATES = 8
 _STEP = STEP_HOPS * HOP
+_LOW_LATENCY = 0.2
 _MISNAMED = 0.08  # how often a slot has no name, or someone else's, as it may in use
 
 
@@ -40,12 +41,15 @@ def example(scene: Scene, rng: np.random.Generator) -> Example:
     rows = np.array([len(enrolled), *range(len(enrolled)), *[len(enrolled)] * (people + CANDIDATES)])
     expected = [1 + enrolled.rows.get(str(person), -1) for person in range(people)]
     slots = _slots(expected, len(enrolled), rng)
-    evidence, front_end, stream = Evidence(), FrontEnd(), VoiceprintStream(shipped_weights())
+    windows = ASYMMETRIC if rng.random() < _LOW_LATENCY else HANN
+    frames = list(map(FrontEnd(windows).observe, Analyser(windows).push(np.pad(scene.mixture, (0, WINDOW)))))
+    enrolled = enrolled.for_band(frames[len(frames) // 2].narrow)
+    evidence, stream = Evidence(), VoiceprintStream(shipped_weights())
     evidence.line_up(enrolled, rows)
     features, vectors, fits = [], [], []
     sums, counts, known_from = np.zeros((people, SIZE), np.float32), [0] * people, np.full(people, steps)
-    for frame in map(front_end.observe, spectrogram(scene.mixture)[: steps * STEP_HOPS]):
-        if (seen := evidence.push(frame, stream.hear(frame.powers))) is None:
+    for frame in frames[: steps * STEP_HOPS]:
+        if (seen := evidence.push(frame, stream.hear(frame))) is None:
             continue
         features.append(seen)
         vectors.append(evidence.heard)

@@ -13,34 +13,12 @@ from rtsep.voices.signature import fit_signature, in_company
 from rtsep.voices.store import background_voice
 from rtsep.voices.voice import Voice
 from rtsep.voices.voiceprints import excerpt_of, voiceprint_of
-from training.data import acoustics, rooms, talks
+from training.data import rooms, talks
+from training.data.surroundings import Surroundings, coloured, heard, some_microphone
 from training.data.talkers import at_speed
 
 _SPEEDS = (0.9, 1.0, 1.1)
 _READER_ODDS = 6.0  # they have far more speech than a speaker of the crowd, and from more than one day
-
-
-@dataclass(frozen=True)
-class Surroundings:
-    measured: list[list[Floats]]
-    noises: list[Floats]
-
-    def noise(self, length: int, rng: np.random.Generator) -> Floats:
-        noise = self.noises[rng.integers(len(self.noises))]
-        return np.resize(np.roll(noise, rng.integers(len(noise))), length) * np.float32(10 ** -rng.uniform(0.7, 2.2))
-
-    def bustle(self, length: int, rng: np.random.Generator) -> Floats:
-        """Knocks, rustles and breaths."""
-        sound = np.zeros(length + RATE, np.float32)
-        for start in rng.integers(length, size=rng.integers(1, 1 + length // RATE)):
-            count = round(RATE * np.exp(rng.uniform(np.log(0.03), 0)))
-            envelope = np.geomspace(1, 0.01, count) if rng.random() < 0.5 else np.hanning(count)
-            hiss = _filtered(rng.standard_normal(count, np.float32), rooms.colour(rng, 5, rng.uniform(-6, 1)))
-            sound[start : start + count] += rooms.at_level(hiss * envelope, -rng.uniform(3, 25))
-        return sound[:length]
-
-    def seats(self, rng: np.random.Generator) -> list[Floats]:
-        return acoustics.some_room(self.measured, rng)
 
 
 @dataclass(frozen=True)
@@ -58,15 +36,24 @@ class Person:
 
     @cached_property
     def voice(self) -> Voice:
-        """Only what names them is learned: they borrow the states of `others`."""
+        """From some other room and microphone."""
         rng = np.random.default_rng(self.seed)
-        length = min(round(np.exp(rng.uniform(np.log(7), np.log(200))) * RATE), round(0.4 * len(self.speech)))
-        said = rooms.at_level(at_speed(self.speech[:length], round(self.speed * rng.normal(1, 0.008), 2)))
-        if rng.random() < 0.35:
-            said = _heard(said, self.surroundings.seats(rng)[0]) + self.surroundings.noise(len(said), rng) / 2
-        frames, seconds = speech_frames([_filtered(said, rooms.microphone(rng)) if rng.random() < 0.3 else said])
-        signature = fit_signature(in_company(frames, background_voice().bands[0]))
-        return replace(background_voice(), speech_seconds=seconds, signature=signature, excerpt=excerpt_of(frames))
+        said = self.enrolment(200, rng)
+        if rng.random() < 0.3:
+            said = heard(said, self.surroundings.seats(rng)[0]) + self.surroundings.noise(len(said), rng) / 2
+        return naming_voice(coloured(said, rooms.microphone(rng)) if rng.random() < 0.3 else said)
+
+    def enrolment(self, most_seconds: float, rng: np.random.Generator) -> Floats:
+        seconds = np.exp(rng.uniform(np.log(7), np.log(most_seconds)))
+        length = min(round(seconds * RATE), round(0.4 * len(self.speech)))
+        return rooms.at_level(at_speed(self.speech[:length], round(self.speed * rng.normal(1, 0.008), 2)))
+
+
+def naming_voice(said: Floats) -> Voice:
+    """Only what names them is learned: they borrow the states of `others`."""
+    frames, seconds = speech_frames([said])
+    signature = fit_signature(in_company(frames, background_voice().bands[0]))
+    return replace(background_voice(), speech_seconds=seconds, signature=signature, excerpt=excerpt_of(frames))
 
 
 @dataclass(frozen=True)
@@ -92,15 +79,18 @@ class Scenes:
         chosen = rng.choice(len(self._people), min(count + absent, len(self._people)), replace=False, p=self._odds)
         people = [self._people[number][rng.integers(len(_SPEEDS))] for number in chosen]
         known = rng.choice([0.5, 1, 1, 1] if all_at_once else [0, 0, 0.5, 0.5, 1, 1])
-        voices = {str(n): each.voice for n, each in enumerate(people) if known and (n >= count or rng.random() < known)}
-        seats = self._surroundings.seats(rng) if rng.random() < (0.4 if all_at_once else 0.85) else []
-        parts = self._parts(people[:count], seats, seconds, all_at_once, rng)
-        mixture = parts.sum(axis=0) + (self._surroundings.noise(parts.shape[1], rng) if seats else 0)
-        kind = rng.random()
-        if kind < 0.04:
-            mixture = signal.sosfilt(signal.butter(6, (300, 3400), "bandpass", fs=RATE, output="sos"), mixture)
-        elif kind < 0.3:
-            mixture = _filtered(mixture, rooms.microphone(rng))
+        enrolled = [n for n in range(len(people)) if known and (n >= count or rng.random() < known)]
+        seats = self._surroundings.seats(rng) if rng.random() < (0.55 if all_at_once else 0.8) else []
+        parts, microphone = self._parts(people[:count], seats, seconds, all_at_once, rng), some_microphone(rng)
+        noise = self._surroundings.noise(parts.shape[1], rng) if seats else np.zeros(parts.shape[1], np.float32)
+        mixture = microphone(parts.sum(axis=0) + noise)
+        if rng.random() < 0.06:
+            mixture = mixture.clip(*rng.uniform(0.7, 2.5) * np.array([-1, 1]))
+        voices = {str(n): people[n].voice for n in enrolled}
+        if seats and absent <= 3 and rng.random() < 0.55:  # here even a stranger is more like them than like `others`
+            for n in enrolled:
+                said = heard(people[n].enrolment(40, rng), seats[n if n < count and rng.random() < 0.3 else -1])
+                voices[str(n)] = naming_voice(microphone(said + np.resize(noise, len(said))))
         return Scene(parts, mixture.astype(np.float32) / 30, voices)
 
     def draw_meeting(self, seconds: float, rng: np.random.Generator) -> Scene:
@@ -121,9 +111,9 @@ class Scenes:
         steady = rooms.noise(length, rng) * 10 ** (-rng.uniform(6, 26) / 20)
         bustle = signal.oaconvolve(around.bustle(length, rng), seats[-1] / np.linalg.norm(seats[-1]))[:length]
         housing = np.r_[1, rng.standard_normal(200) * np.geomspace(1, 0.05, 200) * rng.uniform(0, 0.2)]
-        mixture = _heard(parts.sum(axis=0) + steady + bustle + around.noise(length, rng) / 2, housing)
+        mixture = heard(parts.sum(axis=0) + steady + bustle + around.noise(length, rng) / 2, housing)
         response_db = rooms.colour(rng, 3, rng.normal(-0.7, 1.2))
-        return Scene(parts, _filtered(mixture, response_db) / 30, voices if rng.random() < 0.35 else {})
+        return Scene(parts, coloured(mixture, response_db) / 30, voices if rng.random() < 0.35 else {})
 
     def _parts(
         self, people: list[Person], seats: list[Floats], seconds: float, all_at_once: bool, rng: np.random.Generator
@@ -142,17 +132,8 @@ class Scenes:
             samples = at_speed(samples, round(people[person].speed * rng.normal(1, 0.015 * liveliness), 2))
             if seats:
                 seat = at_speed(seats[person], round(rng.normal(1, restlessness), 3))
-                samples = _heard(np.pad(samples, (0, RATE // 4)), seat)
+                samples = heard(np.pad(samples, (0, RATE // 4)), seat)
             response_db = liveliness * rooms.colour(rng, 1.5, rng.normal(0, 0.6))
             gain_db = gains_db[person] + rng.normal(0, 3 * liveliness)
-            varied.append(talks.Turn(person, start, rooms.at_level(_filtered(samples, response_db), gain_db)))
+            varied.append(talks.Turn(person, start, rooms.at_level(coloured(samples, response_db), gain_db)))
         return talks.tracks(varied, len(people), round(seconds * RATE))
-
-
-def _heard(dry: Floats, seat: Floats) -> Floats:
-    return rooms.at_level(signal.oaconvolve(dry, seat)[: len(dry)])
-
-
-def _filtered(samples: Floats, response_db: Floats) -> Floats:
-    """Padded to a length whose transform is quick."""
-    return rooms.filtered(np.pad(samples, (0, -len(samples) % 16384)), response_db)[: len(samples)]

@@ -8,6 +8,7 @@ from scipy import fft, ndimage
 from torch import Tensor
 
 from rtsep.arrays import Floats
+from rtsep.signal.bandwidth import HZ, telephone
 from rtsep.signal.framing import ASYMMETRIC, BINS, HANN, HOP, RATE, WINDOW
 from rtsep.voiceprint.shape import FILTERBANK, STEP_HOPS
 from training.data import acoustics
@@ -19,7 +20,6 @@ _SAMPLES = 80 * _STEP  # the first steps are dropped: the room's tail wraps roun
 _LENGTHS = (32400, 35280, _SAMPLES, 42000, 45360)
 SPEEDS = len(_LENGTHS)
 _ROOMS = 400
-_HZ = np.arange(1, BINS + 1) * RATE / WINDOW
 _PITCHES = (0.9, 0.95, 1.05, 1.1, 1.18)
 _ENVELOPE_CEPSTRA = 28
 
@@ -115,12 +115,12 @@ def _microphone(rng: np.random.Generator) -> Floats:
     """(BINS,) gains in power. The tilt also stands for vocal effort."""
     knots = np.linspace(-1, 1, 12)
     response_db = rng.uniform(0.1, 1) * (rng.normal(0, 5.5, len(knots)) + rng.normal(0, 12) * knots)
-    gains = 10 ** (np.interp(np.log(_HZ + 300), np.log(np.geomspace(300, 8300, len(knots))), response_db) / 10)
+    gains = 10 ** (np.interp(np.log(HZ + 300), np.log(np.geomspace(300, 8300, len(knots))), response_db) / 10)
     kind = rng.random()
     if kind < 0.06:
-        gains /= (1 + (300 / _HZ) ** 12) * (1 + (_HZ / 3400) ** 24)
+        gains *= telephone(HZ)
     elif kind < 0.3:
-        gains /= (1 + (rng.uniform(40, 220) / _HZ) ** 4) * (1 + (_HZ / rng.uniform(4500, 10000)) ** 12)
+        gains /= (1 + (rng.uniform(40, 220) / HZ) ** 4) * (1 + (HZ / rng.uniform(4500, 10000)) ** 12)
     return gains.astype(np.float32)
 
 
@@ -128,5 +128,5 @@ def _repitcher(ratio: float) -> Floats:
     """(BINS, BINS): moves a log spectrum's harmonics and leaves its envelope."""
     cosines = fft.dct(np.eye(BINS), norm="ortho")[:, :_ENVELOPE_CEPSTRA]
     envelope = cosines @ cosines.T
-    moved = np.array([np.interp(_HZ / ratio, _HZ, one) for one in np.eye(BINS)])
+    moved = np.array([np.interp(HZ / ratio, HZ, one) for one in np.eye(BINS)])
     return (envelope + (np.eye(BINS) - envelope) @ moved).astype(np.float32)

@@ -31,9 +31,9 @@ def separate_one(options: Namespace, mixture: Path, out: Path, *, progress: bool
         engine = build_engine(options, two_pass=read)
     transcriber = None
     if text and not options.grammar:  # under a grammar the engine transcribes by itself
-        from rtsep.text.loading import build_transcriber
+        from rtsep.text.loading import build_recording_transcriber
 
-        transcriber = build_transcriber(text)
+        transcriber = build_recording_transcriber(text)
     with threadpool_limits(1):
         return job.run(engine, transcriber, engine.talkers if options.talkers else ())
 

@@ -50,7 +50,7 @@ class Refiner:
         self._network = RunningNetwork(_shipped_weights())
         self._before = np.zeros(SPECTRUM_BINS, np.complex64)
 
-    def push(self, decision: Decision, ahead: Sequence[Complexes]) -> Complexes:
+    def push(self, decision: Decision, tracker_hints: Floats, ahead: Sequence[Complexes]) -> Complexes:
         """(2, SPECTRUM_BINS). `ahead` holds the decided frame's spectrum and those that have come since."""
         scale = np.float32(math.exp(decision.frame.level_nats / 2))
         window = np.zeros((len(NEIGHBOURS), SPECTRUM_BINS), np.complex64)
@@ -59,7 +59,8 @@ class Refiner:
                 window[row] = ahead[offset] if offset >= 0 else self._before
         self._before = ahead[0]
         window *= 1 / scale
-        evidence = decision.band_masks, decision.band_spectra, decision.frame.noise, decision.hints
+        hints = np.concatenate([decision.hints, tracker_hints])
+        evidence = decision.band_masks, decision.band_spectra, decision.frame.noise, hints
         return self._network.push(window, *evidence) * scale
 
 

@@ -1,0 +1,33 @@
+"""Whether the sound has come through a telephone, whose missing bands say nothing of who is speaking."""
+
+import numpy as np
+
+from rtsep.arrays import Floats
+from rtsep.signal.framing import BINS, RATE, WINDOW
+
+HZ = np.arange(1, BINS + 1) * RATE / WINDOW
+_LOW_HZ, _HIGH_HZ = 300, 3400
+MISSING = (HZ < _LOW_HZ) | (HZ > _HIGH_HZ)
+_TREBLE = slice(*HZ.searchsorted((4600, 7500)))
+_TREBLE_SHARE = 1e-4
+# The share of loud frames that have any treble: under the first the band is narrow, and over the second wide again.
+_NARROW, _WIDE = 0.02, 0.08
+_LEAST_HOPS, _MEMORY_HOPS = 12, 40
+
+
+def telephone(hz: np.ndarray) -> Floats:
+    """Its gain in power at these frequencies."""
+    return (1 / ((1 + (_LOW_HZ / hz) ** 12) * (1 + (hz / _HIGH_HZ) ** 24))).astype(np.float32)
+
+
+class Bandwidth:
+    def __init__(self) -> None:
+        self.narrow = False
+        self._with_treble, self._hops = 0.0, 0
+
+    def push(self, powers: Floats, power: float) -> None:
+        """Takes the loud frames only."""
+        self._hops += 1
+        has_treble = float(powers[_TREBLE].sum() > _TREBLE_SHARE * power)
+        self._with_treble += (has_treble - self._with_treble) / min(self._hops, _MEMORY_HOPS)
+        self.narrow = self._hops >= _LEAST_HOPS and self._with_treble < (_WIDE if self.narrow else _NARROW)

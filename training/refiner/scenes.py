@@ -1,0 +1,126 @@
+"""Pairs of talkers as users bring them: in a room or a studio, enrolled at length, briefly and elsewhere, or never."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from rtsep.arrays import Floats
+from rtsep.engine.settings import Settings
+from rtsep.errors import InputError
+from rtsep.signal.framing import HOP, RATE
+from rtsep.voices.enrolment import enroll
+from rtsep.voices.voice import Voice
+from rtsep.voices.voiceprints import voiceprint_of
+from training.data import rooms
+from training.data.surroundings import Microphone, Surroundings, coloured, heard, some_microphone
+from training.data.talkers import at_speed
+
+SCENE_HOPS = 768
+_SAMPLES = SCENE_HOPS * HOP
+KINDS = ("studio", "desk", "table", "desk", "call", "studio", "call", "desk", "table", "call")
+_CAST, _SCENES = 4, 6
+_READER_SHARE = 0.4  # only they were recorded on more than one day, and the voiceprint network never heard them
+_LEAST_SAMPLES = 22 * RATE
+
+
+class Talker(NamedTuple):
+    voice: Voice
+    unheard: Floats
+    seat: Floats | None
+
+
+class Scene(NamedTuple):
+    parts: Floats  # (3, N): each talker as the microphone hears them, and the noise. Only the end is learned from.
+    voices: tuple[Voice, Voice | None]  # None for a stranger
+    settings: Settings
+
+
+class Scenes:
+    def __init__(self, readers: Sequence[Floats], crowd: Sequence[Floats], surroundings: Surroundings) -> None:
+        self._readers, self._around = readers, surroundings
+        self._crowd = [speech for speech in crowd if len(speech) > _LEAST_SAMPLES]
+
+    def sitting(self, kind: str, rng: np.random.Generator) -> Iterator[Scene]:
+        """Several scenes with one room, microphone and cast, since enrolling is dear."""
+        in_room = rng.random() < (0.3 if kind == "studio" else 0.9)
+        seats = self._around.seats(rng) if in_room else None
+        microphone = some_microphone(rng) if kind != "studio" or rng.random() < 0.4 else np.asarray
+        noise = self._around.noise(40 * RATE, rng) * (0.6 if in_room or rng.random() < 0.15 else 0)
+        cast = []
+        for number, speech in enumerate(self._speakers(kind, rng)):
+            said, unheard = _divided(speech, rng.choice([70, 250, 300]) if kind == "studio" else None, rng)
+            seat = seats[number] if seats else None
+            if seats and kind != "studio" and rng.random() < (0.4 if kind == "table" else 0.7):
+                # At a table this stands for a guest, whose voice is learned where they sit.
+                said = heard(said, seats[number if kind == "table" or rng.random() < 0.15 else -1])
+                said = microphone(said + np.resize(noise, len(said)))
+            elif kind != "studio" and rng.random() < 0.3:
+                said = coloured(heard(said, self._around.seats(rng)[0]), rooms.microphone(rng))
+            try:
+                cast.append(Talker(enroll("talker", [said.astype(np.float32)]), unheard, seat))
+            except InputError:  # the noise has drowned most of it
+                continue
+        for _ in range(_SCENES * (1 + (kind == "studio")) * (len(cast) > 1)):
+            yield _scene(kind, cast, microphone, noise, rng)
+
+    def _speakers(self, kind: str, rng: np.random.Generator) -> list[Floats]:
+        readers = _CAST if kind == "studio" else rng.binomial(_CAST, _READER_SHARE)
+        chosen = [self._readers[n] for n in rng.choice(len(self._readers), readers, replace=False)]
+        return chosen + [self._crowd[n] for n in rng.choice(len(self._crowd), _CAST - readers, replace=False)]
+
+
+def _divided(speech: Floats, seconds: float | None, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    """At a random speed: what they enrol from, and up to 90 s of the rest, from as far away in it as can be."""
+    wanted = seconds or np.exp(rng.uniform(np.log(7), np.log(40))) + rng.uniform(0, 20)
+    length = min(round(wanted * RATE), round(0.66 * len(speech)), len(speech) - _SAMPLES)
+    turned, speed = np.roll(speech, rng.integers(len(speech))), rng.integers(87, 114) / 100
+    rest = turned[length:]
+    rest = rest[max(len(rest) - 90 * RATE, 0) // 2 :][: 90 * RATE]
+    later_speed = speed + rng.integers(-2, 3) / 100 * (rng.random() < 0.3)  # nobody sounds the same every day
+    return rooms.at_level(at_speed(turned[:length], speed)), rooms.at_level(at_speed(rest, later_speed))
+
+
+def _scene(kind: str, cast: list[Talker], microphone: Microphone, noise: Floats, rng: np.random.Generator) -> Scene:
+    first, second = _pair(cast, rng)
+    gates = _gates(kind, rng)
+    if kind == "table" or (kind == "call" and rng.random() < 0.3):  # each has been heard alone before
+        gates = np.hstack([np.repeat(np.eye(2, dtype=np.float32), rng.integers(3 * RATE, 8 * RATE, 2), axis=1), gates])
+    tracks = np.stack([_track(talker, gate, rng) for talker, gate in zip((first, second), gates, strict=True)])
+    stranger = kind == "call" or rng.random() < 0.1
+    tracks[1] *= 10 ** (np.clip(rng.normal(-3 * (kind == "call"), 4), -12, 12) / 20)
+    noise = np.resize(np.roll(noise, rng.integers(len(noise))), tracks.shape[1])
+    parts = np.stack([microphone(part) for part in (*tracks, noise)]).astype(np.float32)
+    low_latency = rng.random() < (0.65 if kind == "call" else 0.04)
+    lag_hops = 4 if rng.random() < 0.92 else int(rng.integers(4))
+    settings = Settings(lag_hops=lag_hops, low_latency=low_latency, adapt=True)
+    parts = (parts / parts.sum(axis=0).std()).astype(np.float16).astype(np.float32)
+    return Scene(parts, (first.voice, None if stranger else second.voice), settings)
+
+
+def _pair(cast: list[Talker], rng: np.random.Generator) -> tuple[Talker, Talker]:
+    """Often the most alike, and now and then one voice over itself."""
+    first, *rest = (cast[n] for n in rng.permutation(len(cast)))
+    kind, own = rng.random(), voiceprint_of(first.voice)
+    if kind < 0.02:
+        return first, first
+    return first, max(rest, key=lambda other: voiceprint_of(other.voice) @ own) if kind < 0.4 else rest[0]
+
+
+def _gates(kind: str, rng: np.random.Generator) -> Floats:
+    """(2, N): both at once; one alone; or one hands over, with a gap or an overlap, and may come back."""
+    seconds, chance = np.arange(_SAMPLES, dtype=np.float32) / RATE, rng.random()
+    if chance > {"call": 0.62, "table": 0.5}.get(kind, 0.25):
+        return np.ones((2, _SAMPLES), np.float32)
+    handover, back = (20, 30) if chance < 0.07 else (rng.uniform(1.5, 5), rng.uniform(6, 10))
+    first = np.maximum(handover + rng.uniform(-0.5, 2.5) - seconds, seconds - back)
+    second = np.minimum(seconds - handover, back + rng.uniform(-0.5, 5) - seconds)
+    return np.clip(np.stack([first, second]) / 0.05, 0, 1)[:: -1 if rng.random() < 0.3 else 1]
+
+
+def _track(talker: Talker, gate: Floats, rng: np.random.Generator) -> Floats:
+    dry = np.resize(np.roll(talker.unheard, rng.integers(len(talker.unheard))), len(gate))
+    if rng.random() < 0.3:
+        dry = coloured(dry, rooms.colour(rng, 2, rng.normal(0, 0.4)))
+    dry = (rooms.at_level(dry) * gate * rng.choice([-1, 1])).astype(np.float32)
+    return dry if talker.seat is None else heard(dry, talker.seat) * dry.std()
