@@ -5,16 +5,25 @@ from pathlib import Path
 
 import numpy as np
 
+from rtsep.arrays import Floats
 from rtsep.signal.framing import RATE
-from rtsep.voices.archive import write_voice
+from rtsep.voices.archive import read_voice, write_voice
 from rtsep.voices.enrolment import speech_frames
 from rtsep.voices.signature import fit_signature, in_company
-from rtsep.voices.training import fit_band
+from rtsep.voices.store import BACKGROUND_PATH
+from rtsep.voices.training import fit_band, log_densities
 from rtsep.voices.voice import BAND_WIDTHS, OTHERS, Voice
 from training.data import crowd
 from training.data.talkers import readings
+from training.shipping import ship_if_better
 
 _EACH_SAMPLES = 3 * RATE
+
+
+def score(path: Path, frames: Floats) -> float:
+    """The mean log density of each frame under its best state."""
+    band = read_voice(path, OTHERS).bands[0]
+    return float(log_densities(frames, band.means, band.variances).max(axis=1).mean())
 
 
 def main() -> None:
@@ -32,6 +41,9 @@ def main() -> None:
     options.out.parent.mkdir(parents=True, exist_ok=True)
     with options.out.open("wb") as file:
         write_voice(Voice(OTHERS, sum(seconds for _, seconds in people), bands, signature), file)
+    held_out = crowd.speakers(options.crowd, held_out=True).values()
+    unheard = np.concatenate([speech_frames([speech[: 2 * _EACH_SAMPLES]])[0] for speech in held_out])
+    ship_if_better(options.out, BACKGROUND_PATH, score(options.out, unheard), score(BACKGROUND_PATH, unheard))
 
 
 if __name__ == "__main__":

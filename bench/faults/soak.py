@@ -1,7 +1,8 @@
 """Long runs: hours of sound through the engine as fast as it goes, then minutes live with text and many subscribers.
 
 Memory may grow by 5 MB after warm-up, the last minute's p99 delay may be 10% over the first's, and the last separation
-may be 0.2 dB worse than the first. Exits 1 otherwise.
+may be 0.2 dB worse than the first. Guests are remembered until the room is full, so with them memory is held to the
+bound that the manual states. Exits 1 otherwise.
 """
 
 import signal
@@ -25,8 +26,11 @@ from rtsep.voices.store import VoiceFolder
 from rtsep_clients import Subscriber
 from rtsep_clients.command import Parser, run
 from tests.daemon.running import Daemon, children, delay_ms, memory_megabytes
+from training.data import acoustics, surroundings
+from training.data.talkers import at_speed
 
 MOST_GROWTH_MB, MOST_SLOWING, MOST_LOSS_DB = 5, 1.1, 0.2
+MOST_GUESTS_MB = 300
 _WARM_UP_ROUNDS = 3
 _NOISE_RMS = 1e-4
 _HELD = "RssAnon"  # the system takes back idle pages of files, which would hide a leak
@@ -59,6 +63,23 @@ def through_the_engine(stage: Stage, hours: float, talk_percent: int) -> bool:
     return row(f"{name}: memory (MB)", first_mb, last_mb, last_mb - first_mb <= MOST_GROWTH_MB) & row(
         f"{name}: SI-SDR (dB)", first_db, last_db, first_db - last_db <= MOST_LOSS_DB
     )
+
+
+def with_guests(hours: float) -> bool:
+    """The same conversation, each time between two new people: the demo's voices at other speeds, in other seats."""
+    parts, engine, rng = list(perform().values()), Engine({}), np.random.default_rng(0)
+    rounds = max(round(hours * 3600 * RATE / len(parts[0])), 2)
+    names, readings = set[str](), []
+    for _ in range(rounds):
+        seats, sound = acoustics.simulated_room(rng), rng.normal(0, _NOISE_RMS, 2 * len(parts[0]))
+        for part, seat in zip(parts, seats, strict=False):
+            said = surroundings.heard(at_speed(part, rng.integers(80, 121) / 100), seat) * part.std()
+            sound[: len(said)] += said
+        for start in range(0, len(sound) * 2 // 3, RATE):
+            names |= {event.talker for event in engine.push(sound[start : start + RATE]) if isinstance(event, Audio)}
+        readings.append(memory_megabytes(["self"], _HELD))
+    name = f"engine, {rounds} talks, {len(names)} guests: memory (MB), halfway {readings[rounds // 2]:.0f}"
+    return row(name, readings[0], readings[-1], max(readings) - readings[0] <= MOST_GUESTS_MB)
 
 
 def _minute(stage: Stage, daemon: Daemon, crowd: Sequence[Subscriber]) -> tuple[float, float]:
@@ -96,6 +117,7 @@ def report(options: Namespace) -> int:
     with set_stage() as stage, threadpool_limits(1):
         print("| measure | at the start | at the end | |\n| --- | ---: | ---: | --- |")
         engine_well = not options.hours or through_the_engine(stage, options.hours, options.talk_percent)
+        engine_well &= not options.guest_hours or with_guests(options.guest_hours)
         live_well = not options.minutes or live(stage, options.minutes, options.subscribers)
     return int(not (engine_well and live_well))
 
@@ -107,6 +129,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     add = parser.add_argument
     add("--hours", type=float, default=24, help="of sound through the engine; 0 skips it (%(default)s)")
     add("--talk-percent", type=int, choices=range(1, 101), default=100, metavar="N", help="of those (%(default)s)")
+    add("--guest-hours", type=float, default=4, help="of talk among guests; 0 skips it (%(default)s)")
     add("--minutes", type=int, default=20, help="live; 0 skips it (%(default)s)")
     add("--subscribers", type=int, default=100, metavar="N", help="(%(default)s)")
     options = parser.parse_args(arguments)

@@ -78,7 +78,7 @@ class RecordingTranscriber(Transcriber):
                 if not words and len(own) > 1 and len(piece.active) > _SKIPPED_HOPS:
                     words = lane.words_of([piece], self._recogniser)[0]
                 waiting.words[:] = waiting.spoken.kept(words)
-        finals = [final for each in self._waiting for final in each.utterance.final(each.words)]
+        finals = [final for each in self._waiting for final in each.utterance.final(each.words, opening=False)]
         self._waiting, self._lanes = [], []
         return finals
 

@@ -114,9 +114,9 @@ class Utterance:
         )
         return Spoken(passage, [range(first + span.start, first + span.stop) for span in spans], is_sure)
 
-    def final(self, words: Sequence[Word]) -> list[Transcript]:
-        """Without words there is a final only if there are partials to withdraw."""
-        return [self._transcript(self._write(words, first=True), final=True)] if words or self._shown else []
+    def final(self, words: Sequence[Word], *, opening: bool = True) -> list[Transcript]:
+        """Without words there is a final only if there are partials to withdraw. An `opening` one gets a capital."""
+        return [self._transcript(self._write(words, first=opening), final=True)] if words or self._shown else []
 
     def cut(self, *, hurried: bool) -> tuple[list[Word], int]:
         """The words up to the widest late gap between them, and the sample in that gap at which to go on."""

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import signal
 
 from rtsep.signal.framing import RATE, power, spectrogram
 from rtsep.signal.front_end import FrontEnd
@@ -38,3 +39,32 @@ def test_the_level_is_that_of_the_sound_whatever_the_dc_offset(offset):
     tone = 0.1 * np.sin(0.2 * np.arange(6 * RATE)) * (np.arange(6 * RATE) // 4000 % 2)
     level_db = DB_PER_NAT * (observed(tone + offset)[-1].level_nats - FULL_SCALE_NATS)
     assert level_db == pytest.approx(-23, abs=1)
+
+
+def level_db(frame):
+    return DB_PER_NAT * frame.level_nats
+
+
+def test_the_level_follows_a_gain_that_is_turned_down_within_two_seconds_and_back_at_once():
+    steady = speech("mid", 18, seed=0) + hiss(18, 1e-4)
+    turned = steady * np.repeat([1, 10 ** (-30 / 20), 1], 6 * RATE)
+    before, after = observed(steady), observed(turned)
+    assert not any(frame.drop_nats for frame in before)
+    assert level_db(after[533]) == pytest.approx(level_db(before[533]) - 30, abs=4)
+    assert level_db(after[840]) == pytest.approx(level_db(before[840]), abs=2)
+
+
+def test_quiet_speech_after_a_bang_is_heard_at_its_own_level():
+    quiet = 0.1 * speech("mid", 5, seed=0) + hiss(5, 1e-5)
+    quiet[:RATE] = hiss(1, 1e-5)
+    banged = quiet.copy()
+    banged[RATE // 4 : RATE * 3 // 4] += hiss(1, 0.5)[: RATE // 2]
+    assert level_db(observed(banged)[200]) == pytest.approx(level_db(observed(quiet)[200]), abs=4)
+
+
+def test_a_telephone_is_noticed_and_so_is_its_end():
+    wide = speech("mid", 8, seed=0) + hiss(8)
+    narrow = signal.sosfiltfilt(signal.butter(8, (300, 3400), "bandpass", fs=RATE, output="sos"), wide)
+    found = np.array([frame.narrow for frame in observed(np.concatenate([narrow, wide]))])
+    assert found[100:530].all()
+    assert not found[600:].any()

@@ -19,7 +19,7 @@ def test_five_seconds_make_a_voice_that_is_told_from_others(voices):
 
 
 def test_a_later_network_remakes_the_voiceprint_from_the_file(voices, tmp_path):
-    stale = replace(voices["low"].excerpt, voiceprint=voiceprint_of(voices["high"]), checksum=1)
+    stale = replace(voices["low"].excerpt, voiceprints=voices["high"].excerpt.voiceprints, checksum=1)
     loaded = load_voice(save_voice(replace(voices["low"], excerpt=stale), tmp_path))
     np.testing.assert_allclose(voiceprint_of(loaded), voiceprint_of(voices["low"]), atol=1e-6)
 

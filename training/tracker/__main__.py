@@ -11,13 +11,16 @@ import torch
 from torch import Tensor, nn
 from tqdm import trange
 
+from rtsep.speakers.networks import WEIGHTS_PATH
 from rtsep.voiceprint.network import shipped_weights
 from training.data import acoustics, crowd
+from training.data.surroundings import Surroundings
 from training.data.talkers import readings
 from training.muon import Muon
+from training.shipping import corpora_parser, ship_if_better
 from training.tracker.examples import Example, example
 from training.tracker.networks import ActivityNetwork, activity_loss, calibrated
-from training.tracker.scenes import Scenes, Surroundings
+from training.tracker.scenes import Scenes
 
 # Each kind of scene: how many there are for each of --scenes, how many are in a step, and their weight in it.
 _KINDS = {"talks": (1, 3, 1.0), "at-once": (2, 6, 0.5), "meetings": (1, 3, 1.0)}
@@ -56,7 +59,7 @@ def trained(kinds: list[list[Example]], steps: int) -> ActivityNetwork:
     muon = Muon(inner, weight_decay=0.15)
     adam = torch.optim.Adam([p for p in network.parameters() if all(p is not each for each in inner)])
     checked = len(kinds[0]) // _CHECKED_ONE_IN
-    for step in range(1, steps + 1):
+    for step in trange(1, steps + 1, desc="steps", disable=None):
         network.zero_grad()
         for own, (_, size, weight) in zip(kinds, _KINDS.values(), strict=True):
             (weight * loss(network, [own[n] for n in rng.integers(checked, len(own), size=size)], _JITTER)).backward()
@@ -70,13 +73,17 @@ def trained(kinds: list[list[Example]], steps: int) -> ActivityNetwork:
     return network
 
 
+@torch.no_grad()
+def score(path: Path, kinds: list[list[Example]]) -> float:
+    """Less the loss on the scenes that are never trained on."""
+    network, checked = ActivityNetwork(), len(kinds[0]) // _CHECKED_ONE_IN
+    with np.load(path) as saved:
+        network.load_state_dict({name: torch.from_numpy(saved[f"activity.{name}"]) for name in network.state_dict()})
+    return -sum(loss(network, own[:checked]).item() for own in kinds)
+
+
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("crowd", type=Path, help="a folder for each speaker")
-    parser.add_argument("readers", type=Path, help="LibriSpeech test-clean")
-    parser.add_argument("rooms", type=Path, help="a folder of impulse responses for each room")
-    parser.add_argument("noise", type=Path, help="recordings of noise")
-    parser.add_argument("--work", type=Path, default=Path("build/tracker"), help="for the scenes and the weights")
+    parser = corpora_parser(__doc__, "tracker")
     parser.add_argument("--scenes", type=int, default=500, help="talks; the other kinds are in proportion")
     parser.add_argument("--steps", type=int, default=1500)
     options = parser.parse_args()
@@ -90,7 +97,9 @@ def main() -> None:
     for name, examples in (("naming", kinds[0]), ("merging", kinds[0] + kinds[2])):
         networks[name] = calibrated(torch.from_numpy(np.concatenate([getattr(each, name) for each in examples])))
     arrays: dict[str, Any] = {name: each.numpy() for name, each in networks.state_dict().items()}
-    np.savez(options.work / "weights.npz", allow_pickle=False, voiceprint_checksum=shipped_weights().checksum, **arrays)
+    made = options.work / "weights.npz"
+    np.savez(made, allow_pickle=False, voiceprint_checksum=shipped_weights().checksum, **arrays)
+    ship_if_better(made, WEIGHTS_PATH, score(made, kinds), score(WEIGHTS_PATH, kinds))
 
 
 if __name__ == "__main__":

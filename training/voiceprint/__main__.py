@@ -1,18 +1,19 @@
 """Trains the voiceprint network on a crowd of speakers. Run it again with the same --work to go on from there."""
 
-import argparse
 import copy
 import time
-from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from tqdm import trange
 
+from rtsep.voiceprint.network import WEIGHTS_PATH
 from rtsep.voiceprint.shape import DIMENSIONS
 from training.data import acoustics, crowd
 from training.muon import Muon
+from training.shipping import DEVICE, corpora_parser, ship_if_better
 from training.voiceprint import trials
 from training.voiceprint.examples import SPEEDS, STEPS, Batch, Examples
 from training.voiceprint.export import export
@@ -29,7 +30,7 @@ def loss(network: VoiceprintNetwork, centres: Tensor, batch: Batch, margin: floa
     """A margin softmax on each speaker's voiceprint, a plain one on a glimpse of it, and the count of voices."""
     wide, weights, counts = network(batch.powers)
     middles = torch.multinomial(batch.shares.flatten(0, 1) + 1e-6, 1).view(-1, 2, 1)
-    glimpses = batch.shares * ((torch.arange(STEPS) - middles).abs() < _GLIMPSE_STEPS / 2)
+    glimpses = batch.shares * ((torch.arange(STEPS, device=DEVICE) - middles).abs() < _GLIMPSE_STEPS / 2)
     masks, speakers = torch.cat([batch.shares, glimpses], dim=1), batch.speakers.repeat(1, 2)
     heard, pooling = masks.sum(dim=2), masks * weights[:, None]
     kept = (speakers >= 0) & (heard > 2)
@@ -46,12 +47,7 @@ def loss(network: VoiceprintNetwork, centres: Tensor, batch: Batch, margin: floa
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("crowd", type=Path, help="a folder for each speaker")
-    parser.add_argument("readers", type=Path, help="LibriSpeech test-clean, for the development score")
-    parser.add_argument("rooms", type=Path, help="a folder of impulse responses for each room")
-    parser.add_argument("noise", type=Path, help="recordings of noise")
-    parser.add_argument("--work", type=Path, default=Path("build/voiceprint"), help="for the checkpoint and weights")
+    parser = corpora_parser(__doc__, "voiceprint")
     parser.add_argument("--steps", type=int, default=6000)
     parser.add_argument("--bfloat16", action="store_true", help="twice as fast, on a CPU that has it")
     options = parser.parse_args()
@@ -61,7 +57,8 @@ def main() -> None:
     speech, measured = list(crowd.speakers(options.crowd).values()), acoustics.measured_rooms(options.rooms)
     noises = acoustics.noises(options.noise, np.random.default_rng(0))
     examples, development = Examples(speech, measured, noises), trials.Trials(options.readers, measured, noises)
-    network, centres = VoiceprintNetwork(), nn.Parameter(0.05 * torch.randn(len(speech) * SPEEDS, DIMENSIONS))
+    network, made = VoiceprintNetwork().to(DEVICE), options.work / "weights.npz"
+    centres = nn.Parameter(0.05 * torch.randn(len(speech) * SPEEDS, DIMENSIONS).to(DEVICE))
     del speech
     average, done = copy.deepcopy(network).eval(), 0
     inner = {name: p for name, p in network.named_parameters() if p.ndim == 2 and not name.startswith("heads")}
@@ -70,19 +67,20 @@ def main() -> None:
     parts: dict[str, nn.Module | torch.optim.Optimizer] = {"network": network, "average": average, "adam": adam}
     options.work.mkdir(parents=True, exist_ok=True)
     if (checkpoint := options.work / "checkpoint.pt").exists():
-        saved = torch.load(checkpoint)
+        saved = torch.load(checkpoint, DEVICE)
         for name, part in parts.items():
             part.load_state_dict(saved[name])
         centres.data[:], done = saved["centres"], saved["step"]
 
     started, losses = time.monotonic(), []
-    for step in range(done + 1, options.steps + 1):
-        batch, share = examples.batch(_EXAMPLES, np.random.default_rng(step)), step / options.steps
+    for step in trange(done + 1, options.steps + 1, desc="steps", disable=None):
+        batch = Batch(*(part.to(DEVICE) for part in examples.batch(_EXAMPLES, np.random.default_rng(step))))
+        share = step / options.steps
         rate = adam.param_groups[0]["lr"] = _RATE * min(step / _WARM_UP_STEPS, 1, max(1.4 * (1 - share), 0.01))
-        with torch.autocast("cpu", torch.bfloat16, enabled=options.bfloat16):
+        with torch.autocast(DEVICE.type, torch.bfloat16, enabled=options.bfloat16):
             error = loss(network, centres, batch, _MARGIN * min(4 * share, 1))
         error.backward()
-        with torch.autocast("cpu", torch.bfloat16, enabled=options.bfloat16):
+        with torch.autocast(DEVICE.type, torch.bfloat16, enabled=options.bfloat16):
             muon.step(rate)
         adam.step()
         network.zero_grad()
@@ -95,12 +93,12 @@ def main() -> None:
             state = {name: part.state_dict() for name, part in parts.items()}
             torch.save(state | {"centres": centres.data, "step": step}, options.work / "draft.pt")
             (options.work / "draft.pt").replace(checkpoint)
-            export(average, options.work / "weights.npz")
-            minutes = (time.monotonic() - started) / 60
-            print(
-                f"step {step}, {minutes:.0f} min: loss {np.mean(losses):.2f}; {development.report(average)}", flush=True
+            export(copy.deepcopy(average).cpu(), made)
+            development.score(
+                made, f"step {step}, {(time.monotonic() - started) / 60:.0f} min, loss {np.mean(losses):.2f}"
             )
             losses.clear()
+    ship_if_better(made, WEIGHTS_PATH, development.score(made, "trained"), development.score(WEIGHTS_PATH, "shipped"))
 
 
 if __name__ == "__main__":

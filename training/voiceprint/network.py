@@ -38,7 +38,7 @@ class VoiceprintNetwork(nn.Module):
 
         `last` makes a voiceprint of the weighted mean of the wide features. It is linear, so it may come first.
         """
-        fallen = shape.PEAK_FALL_NATS * torch.arange(powers.shape[1])
+        fallen = shape.PEAK_FALL_NATS * torch.arange(powers.shape[1], device=powers.device)
         peaks = (powers.sum(dim=2).log() + fallen).cummax(dim=1).values - fallen
         logs = (powers.log() - peaks[..., None]).clamp(min=shape.FLOOR_NATS)
         frames = functional.pad((logs - shape.CENTRE_NATS) / shape.SPREAD_NATS, (0, 0, SEEN_HOPS - STEP_HOPS, 0))

@@ -3,17 +3,14 @@
 from pathlib import Path
 
 import numpy as np
-import torch
 from scipy import signal
-from torch import Tensor
-from torch.nn import functional
 
 from rtsep.arrays import Floats
 from rtsep.signal.framing import RATE, power, spectrogram
-from rtsep.voiceprint.shape import FILTERBANK
+from rtsep.voiceprint.features import band_features
+from rtsep.voiceprint.network import load_weights, voiceprint
 from training.data import acoustics, rooms
 from training.data.talkers import readings
-from training.voiceprint.network import VoiceprintNetwork
 
 _TRIAL, _TRIALS = 3 * RATE // 2, 20
 
@@ -30,27 +27,23 @@ class Trials:
             wet = signal.fftconvolve(dry, acoustics.some_room(measured, rng)[0])[: len(dry)]
             return rooms.at_level(wet) + rooms.at_level(noises[rng.integers(len(noises))][: len(dry)], -25)
 
-        self._enrolments = _bands([own[: 20 * RATE] for own in said])
-        self._heard = {"dry": _bands(clips), "in rooms": _bands([in_a_room(clip) for clip in clips])}
+        self._enrolments = [_features(own[: 20 * RATE]) for own in said]
+        self._heard = {"dry": list(map(_features, clips)), "in rooms": [_features(in_a_room(clip)) for clip in clips]}
 
-    @torch.no_grad()
-    def report(self, network: VoiceprintNetwork) -> str:
-        enrolled, parts = _voiceprints(network, self._enrolments), []
-        own = torch.eye(len(enrolled), dtype=torch.bool).repeat_interleave(_TRIALS, dim=0)
-        for name, bands in self._heard.items():
-            scores = _voiceprints(network, bands) @ enrolled.T
-            right = own.gather(1, scores.argmax(dim=1, keepdim=True)).float().mean()
-            accepted = (scores[~own] > scores[own].sort().values[:, None]).float().mean(dim=1)
-            equal = torch.maximum(accepted, torch.arange(len(accepted)) / len(accepted)).min()
-            parts.append(f"{name} {100 * right:.1f}% right, {100 * equal:.1f}% equal error")
-        return "; ".join(parts)
-
-
-def _bands(clips: list[Floats]) -> Tensor:
-    return torch.from_numpy(np.stack([power(spectrogram(clip)) @ FILTERBANK for clip in clips]))
+    def score(self, path: Path, when: str) -> float:
+        """The mean share that is rightly named by the weights in that file."""
+        weights, rights, parts = load_weights(path), [], []
+        enrolled = np.array([voiceprint(each, weights) for each in self._enrolments])
+        own = np.eye(len(enrolled), dtype=bool).repeat(_TRIALS, axis=0)
+        for name, clips in self._heard.items():
+            scores = np.array([voiceprint(each, weights) for each in clips]) @ enrolled.T
+            rights.append(np.mean(scores.argmax(axis=1) == own.argmax(axis=1)))
+            accepted = (scores[~own] > np.sort(scores[own])[:, None]).mean(axis=1)
+            equal = np.maximum(accepted, np.arange(len(accepted)) / len(accepted)).min()
+            parts.append(f"{name} {100 * rights[-1]:.1f}% right, {100 * equal:.1f}% equal error")
+        print(f"{when}: {'; '.join(parts)}", flush=True)
+        return float(np.mean(rights))
 
 
-def _voiceprints(network: VoiceprintNetwork, bands: Tensor) -> Tensor:
-    wide, weights, counts = network(bands)
-    weights = weights * (1 - counts.softmax(dim=2)[..., 0])
-    return functional.normalize(network.last((weights[..., None] * wide).sum(dim=1) / weights.sum(dim=1, keepdim=True)))
+def _features(clip: Floats) -> Floats:
+    return band_features(power(spectrogram(clip)))

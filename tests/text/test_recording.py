@@ -1,0 +1,77 @@
+"""Finals that wait for one another, with a recogniser that hears each burst of a tone as the word for its pitch."""
+
+import numpy as np
+import pytest
+from scipy import ndimage
+
+from rtsep.events import Audio, Word
+from rtsep.signal.framing import HOP, RATE
+from rtsep.text.lane import LONGEST_SAMPLES
+from rtsep.text.recording import RecordingTranscriber
+from rtsep.text.settings import TextSettings
+from rtsep.text.spelling import Writer
+from tests.text.spelled import AnySound
+
+
+class Tones:
+    writer, language, finals_are_cheap = Writer({}, english=False), "en", False
+
+    def __init__(self, deaf_in_company=()):
+        self.lengths, self._deaf_in_company = [], deaf_in_company
+
+    def final_words(self, passage, *, hurried):
+        self.lengths.append(len(passage.samples))
+        words = []
+        for (burst,) in ndimage.find_objects(ndimage.label(ndimage.maximum_filter1d(passage.samples != 0, 9))[0]):
+            hundreds = np.abs(np.fft.rfft(passage.samples[burst], RATE)).argmax() / 100
+            words.append(Word(str(round(hundreds)), burst.start, burst.stop, 1.0))
+        several = len({word.word for word in words}) > 1
+        return [word for word in words if not (several and word.word in self._deaf_in_company)]
+
+
+def hops_of(**said):
+    """Each talker's words, as the second at which each starts and its number. A word lasts 0.3 s."""
+    length = int((max(start for words in said.values() for start, _ in words) + 2) * RATE) // HOP * HOP
+    sounds = {talker: np.zeros(length, np.float32) for talker in said}
+    for talker, words in said.items():
+        for start, number in words:
+            sounds[talker][int(start * RATE) :][:4800] = np.cos(2 * np.pi * 100 * number * np.arange(4800) / RATE)
+    cut = ((talker, at, sounds[talker][at : at + HOP]) for at in range(0, length, HOP) for talker in said)
+    return [Audio(talker, at, samples, bool(samples.any())) for talker, at, samples in cut]
+
+
+def finals_of(recogniser, hops):
+    return RecordingTranscriber(recogniser, TextSettings(partial_ms=0), AnySound()).flush(hops)
+
+
+def test_turns_are_heard_in_one_pass_and_keep_their_talkers_and_times():
+    tones = Tones()
+    finals = finals_of(tones, hops_of(ann=[(1, 2), (1.4, 3), (50, 6)], bob=[(1.8, 4), (20, 5)]))
+    assert [(final.talker, final.text) for final in finals] == [
+        ("ann", "2 3"),
+        ("bob", "4"),
+        ("bob", "5"),
+        ("ann", "6"),
+    ]
+    starts = [word.start_sample / RATE for final in finals for word in final.words]
+    assert starts == pytest.approx([1, 1.4, 1.8, 20, 50], abs=0.01)
+    assert len(tones.lengths) == 1
+
+
+def test_two_who_speak_at_once_are_heard_apart():
+    tones = Tones()
+    finals = finals_of(tones, hops_of(ann=[(1, 2), (1.4, 3)], bob=[(1.05, 7), (1.45, 8)]))
+    assert {final.talker: final.text for final in finals} == {"ann": "2 3", "bob": "7 8"}
+
+
+def test_speech_without_end_is_cut_between_words_and_none_is_lost_or_doubled():
+    tones, said = Tones(), [(1 + 0.45 * n, 2 + n % 30) for n in range(150)]
+    finals = finals_of(tones, hops_of(ann=said))
+    assert " ".join(final.text for final in finals).split() == [str(number) for _, number in said]
+    assert max(final.end_sample - final.start_sample for final in finals) <= 12 * RATE
+    assert max(tones.lengths) <= LONGEST_SAMPLES
+
+
+def test_a_turn_that_the_model_passed_over_is_heard_again():
+    finals = finals_of(Tones(deaf_in_company="9"), hops_of(ann=[(1, 2)], bob=[(3, 9), (3.4, 9), (3.8, 9)]))
+    assert [final.text for final in finals] == ["2", "9 9 9"]
