@@ -1,28 +1,49 @@
-"""Learns the built-in voice `others` from the training readers of LibriSpeech (Panayotov et al., 2015; CC BY 4.0)."""
+"""Learns the built-in voice `others` from a few seconds of each of the crowd, and more of the training readers."""
 
 import argparse
 from pathlib import Path
 
 import numpy as np
 
-from rtsep.voices.archive import write_voice
+from rtsep.arrays import Floats
+from rtsep.signal.framing import RATE
+from rtsep.voices.archive import read_voice, write_voice
 from rtsep.voices.enrolment import speech_frames
 from rtsep.voices.signature import fit_signature, in_company
 from rtsep.voices.store import BACKGROUND_PATH
-from rtsep.voices.training import fit_band
+from rtsep.voices.training import fit_band, log_densities
 from rtsep.voices.voice import BAND_WIDTHS, OTHERS, Voice
+from training.data import crowd
 from training.data.talkers import readings
+from training.shipping import ship_if_better
+
+_EACH_SAMPLES = 3 * RATE
+
+
+def score(path: Path, frames: Floats) -> float:
+    """The mean log density of each frame under its best state."""
+    band = read_voice(path, OTHERS).bands[0]
+    return float(log_densities(frames, band.means, band.variances).max(axis=1).mean())
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus", type=Path, help="a LibriSpeech subset, such as test-clean")
-    readers = [speech_frames(reading.utterances[::3]) for reading in readings(parser.parse_args().corpus)]
-    frames = np.concatenate([own for own, _ in readers])
+    parser.add_argument("crowd", type=Path, help="a folder for each speaker")
+    parser.add_argument("readers", type=Path, help="LibriSpeech test-clean")
+    parser.add_argument("--out", type=Path, default=Path("build/others.voice"))
+    options = parser.parse_args()
+    said = [[speech[len(speech) // 2 :][:_EACH_SAMPLES]] for speech in crowd.speakers(options.crowd).values()]
+    said += [reading.utterances[::5] for reading in readings(options.readers)]
+    people = [speech_frames(recordings) for recordings in said]
+    frames = np.concatenate([own for own, _ in people])
     bands = tuple(fit_band(np.ascontiguousarray(frames[:, :width]), None) for width in BAND_WIDTHS)
     signature = fit_signature(in_company(frames, bands[0]))
-    with BACKGROUND_PATH.open("wb") as file:
-        write_voice(Voice(OTHERS, sum(seconds for _, seconds in readers), bands, signature), file)
+    options.out.parent.mkdir(parents=True, exist_ok=True)
+    with options.out.open("wb") as file:
+        write_voice(Voice(OTHERS, sum(seconds for _, seconds in people), bands, signature), file)
+    held_out = crowd.speakers(options.crowd, held_out=True).values()
+    unheard = np.concatenate([speech_frames([speech[: 2 * _EACH_SAMPLES]])[0] for speech in held_out])
+    ship_if_better(options.out, BACKGROUND_PATH, score(options.out, unheard), score(BACKGROUND_PATH, unheard))
 
 
 if __name__ == "__main__":
