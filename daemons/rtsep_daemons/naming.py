@@ -163,7 +163,8 @@ class Naming:
             if old not in heard:
                 raise
             undo = None  # the engine has since merged or forgotten them, but their words still want a name
-        change = _Change(old, new, self._add_renaming(old, new), undo, new in heard, moved)
+        merged = new in heard
+        change = _Change(old, new, self._add_renaming(old, new), undo, merged, moved)
         self._changes = [*self._changes, change][-MAX_UNDOABLE:]
         self._relay.announce(self._renamings)
         return change

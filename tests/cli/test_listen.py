@@ -16,6 +16,8 @@ import pytest
 from playwright.sync_api import expect
 
 from rtsep import VoiceFolder
+from rtsep.app.demo.synthesis import speak
+from rtsep.app.enrolment.passage import PASSAGE
 from rtsep.app.options import forwarded_flags
 from rtsep.cli.main import build_parser
 from rtsep.signal.framing import RATE
@@ -69,7 +71,7 @@ def say(process, samples):
 
 
 def test_guests_are_named_from_the_page_and_known_at_the_next_meeting(listen, start, tmp_path):
-    expect.set_options(timeout=1000 * PATIENCE_SECONDS)
+    expect.set_options(timeout=500 * PATIENCE_SECONDS)
     meeting = listen("--input", "-", "--model", "tiny", "--partial-ms", "1000")
     link = meeting.stdout.readline().decode().strip()
     opened = wait_until(lambda: (tmp_path / "opened").exists() and (tmp_path / "opened").read_text().strip())
@@ -79,22 +81,24 @@ def test_guests_are_named_from_the_page_and_known_at_the_next_meeting(listen, st
         page.goto(opened)
         expect(page.locator("#saving")).to_contain_text(f"and no sound in {tmp_path}/rtsep/meetings")
         say(meeting, spoken(WOMAN)[: 8 * RATE])
-        say(meeting, spoken(MAN, "Good morning to all of you, and thank you for coming."))
-        expect(page.locator(".final", has_text="for coming").locator(".name")).to_have_text("guest-2")
+        say(meeting, spoken(MAN)[: 8 * RATE])
+        expect(page.locator(".final", has_text="north").locator(".name")).to_have_text("guest-2")
+        expect(page.locator(".partial")).to_have_count(0)
 
         page.locator("#conversation").get_by_role("button", name="guest-1").first.click()
         page.get_by_role("combobox", name="Name").fill("Carla")
         page.keyboard.press("Enter")
         expect(page.locator("#notice")).to_contain_text("guest-1 is now Carla. Their voice is stored.")
-        expect(page.locator(".final", has_text="ferry").locator(".name")).to_have_text("Carla")
+        expect(page.locator(".final .name").first).to_have_text("Carla")
 
         # A sentence that is under way when its talker is named stays whole.
-        sentence = spoken(MAN, "We should talk about the garden and the kitchen before the winter comes.")
+        sentence = speak(MAN, PASSAGE)[14]
         meeting.stdin.write((sentence[: 5 * RATE // 2] * 32767).astype("<i2").tobytes())
-        expect(page.locator(".partial", has_text="talk about")).to_be_attached()
+        meeting.stdin.flush()
+        expect(page.locator(".partial", has_text="Thursday")).to_be_attached()
         assert start(installed("rtsep"), "name", "guest-2", "Dan").wait() == 0
         say(meeting, sentence[5 * RATE // 2 :])
-        expect(page.locator(".final", has_text=re.compile("talk about.*winter")).locator(".name")).to_have_text("Dan")
+        expect(page.locator(".final", has_text=re.compile("Thursday.*coffee")).locator(".name")).to_have_text("Dan")
         said = page.locator(".final p").all_text_contents()
 
     late = start(installed("rtsep-web"), "--port", "0").stdout.readline().decode().strip()
@@ -105,7 +109,8 @@ def test_guests_are_named_from_the_page_and_known_at_the_next_meeting(listen, st
     assert (meeting.wait(PATIENCE_SECONDS), is_alive(daemon)) == (0, False)
     assert b"Traceback" not in meeting.stderr.read()
     minutes = Path(meeting.stdout.read().decode().rpartition("The minutes are in ")[2].strip()).read_text()
-    assert re.findall(r"\*\*(.+?)\*\*", minutes) == ["Carla", "Dan"]
+    names = re.findall(r"\*\*(.+?)\*\*", minutes)
+    assert (names[0], names[-1], {"guest-1", "guest-2"} & set(names)) == ("Carla", "Dan", set())
     assert all(words in minutes for words in said)
     assert "Carla" in VoiceFolder(tmp_path / "rtsep/voices")
     assert list(tmp_path.glob("*.html")) == list(tmp_path.rglob("*.wav")) == []

@@ -1,6 +1,7 @@
 """Decides which meeting a run of the daemon belongs to, and writes it down."""
 
 import logging
+import os
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -120,10 +121,10 @@ class Keeper:
         return self._record
 
     def _write_minutes(self, closed: Record) -> None:
-        """Only if this process added to the record, since someone may have edited the minutes of an earlier one."""
-        if not (self._has_written and self.meeting and self.meeting.finals):
-            return
+        """Minutes are replaced only if the record has grown, since someone may have edited them."""
         path = closed.path.with_suffix(".md")
+        if not (self.meeting and self.meeting.finals) or (os.path.lexists(path) and not self._has_written):
+            return
         try:
             meeting = self.meeting if self.meeting.is_whole else record.read(closed.path).meeting
             path.touch(mode=0o600)

@@ -9,7 +9,7 @@ import logging
 import os
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -37,6 +37,7 @@ class Record:
         self.path, self.fault = path, ""
         self._waiting = opening
         self._syncing = ThreadPoolExecutor(1, "record")
+        self._sync: Future[None] | None = None
 
     @classmethod
     def new(cls, directory: Path, began_ms: int) -> "Record":
@@ -57,7 +58,9 @@ class Record:
             with open(self.path, "ab", buffering=0, opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
                 while self._waiting:
                     self._waiting = self._waiting[file.write(self._waiting) :]
-                self._syncing.submit(_sync, os.dup(file.fileno()))
+                # One that has not begun will cover these lines too.
+                if not self._sync or self._sync.running() or self._sync.done():
+                    self._sync = self._syncing.submit(_sync, os.dup(file.fileno()))
             self.fault = ""
         except OSError as error:
             if not self.fault:

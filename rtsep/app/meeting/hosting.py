@@ -42,7 +42,7 @@ def host(options: Namespace) -> int:
         raise InputError(str(error)) from error
     if keeper.minutes:
         print(printable(f"The minutes are in {keeper.minutes}"))
-    if status < 0 and -status not in signals:
+    if status < 0 and not signals:
         raise InputError(f"the daemon was ended by signal {-status}; start again, and the meeting goes on")
     return max(status, 0)
 
