@@ -23,15 +23,22 @@ class _Waiting(NamedTuple):
 
 
 class RecordingTranscriber(Transcriber):
-    """Utterances end as they do live. Their finals wait until half a minute of them can be heard in one pass."""
+    """Utterances end as they do live. Their finals wait until half a minute of them can be heard in one pass.
+
+    Partials wait among them, so that all come in the order that they would have had.
+    """
 
     def __init__(self, recogniser: Recogniser, settings: TextSettings, detector: SpeechDetector | None = None) -> None:
         super().__init__(recogniser, settings, detector)
-        self._waiting: list[_Waiting] = []
+        self._waiting: list[_Waiting | Transcript] = []
         self._lanes: list[list[tuple[lane.Piece, _Waiting]]] = []
 
     def flush(self, hops: Iterable[Audio] = ()) -> list[Transcript]:
-        return super().flush(hops) + self._finals()
+        return super().flush(hops) + self._all_waiting()
+
+    def _partials(self) -> list[Transcript]:
+        self._waiting += super()._partials()
+        return []
 
     def _cut(self, talker: str) -> list[Transcript]:
         gate = self._gates[talker]
@@ -47,14 +54,14 @@ class RecordingTranscriber(Transcriber):
         return finals
 
     def _put_by(self, utterance: Utterance, end_sample: int) -> list[Transcript]:
-        """Returns the finals of those before it, if there is no room beside them."""
+        """Returns all that waited before it, if there is no room beside them."""
         waiting, finals = _Waiting(utterance, utterance.spoken(end_sample), []), []
         active = utterance.gate.active_samples(end_sample)
         utterance.gate = copy.copy(utterance.gate)  # the talker's own goes on to their next utterance
         if waiting.spoken and len(active):
             piece = lane.Piece(waiting.spoken.passage, active)
             if not self._joins_a_lane(piece, waiting):
-                finals, self._lanes = self._finals(), [[(piece, waiting)]]
+                finals, self._lanes = self._all_waiting(), [[(piece, waiting)]]
         self._waiting.append(waiting)
         return finals
 
@@ -70,7 +77,7 @@ class RecordingTranscriber(Transcriber):
         self._lanes += [] if fitting else [[(piece, waiting)]]
         return not fitting
 
-    def _finals(self) -> list[Transcript]:
+    def _all_waiting(self) -> list[Transcript]:
         for own in self._lanes:
             heard = lane.words_of([piece for piece, _ in own], self._recogniser)
             for (piece, waiting), words in zip(own, heard, strict=True):
@@ -78,9 +85,11 @@ class RecordingTranscriber(Transcriber):
                 if not words and len(own) > 1 and len(piece.active) > _SKIPPED_HOPS:
                     words = lane.words_of([piece], self._recogniser)[0]
                 waiting.words[:] = waiting.spoken.kept(words)
-        finals = [final for each in self._waiting for final in each.utterance.final(each.words, opening=False)]
+        due: list[Transcript] = []
+        for each in self._waiting:
+            due += [each] if isinstance(each, Transcript) else each.utterance.final(each.words, opening=False)
         self._waiting, self._lanes = [], []
-        return finals
+        return due
 
 
 def recording_transcriber(recogniser: Recogniser, settings: TextSettings) -> Transcriber:
