@@ -16,7 +16,7 @@ from tests.clients.demo_scene import daemon_command
 from tests.clients.harness import REPOSITORY, installed
 
 # The guest is well into her second sentence.
-MOMENT_SAMPLES = 32 * 16000
+MOMENT_SAMPLES = 30 * 16000
 
 
 def main():
@@ -24,14 +24,15 @@ def main():
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         daemon_command(folder, script=MEETING)
         endpoint = f"ipc://{folder}/socket"
-        page = stack.enter_context(chromium()).new_page(viewport={"width": 1280, "height": 760})
+        page = stack.enter_context(chromium()).new_page(viewport={"width": 1280, "height": 860})
         flags = ["--voices", folder, "--input", folder / "mixture.wav", "--bind", endpoint, "--config", os.devnull]
         command = [installed("rtsep"), "listen", "--no-browser", "--port", "0", "--save", folder, *flags]
         process = stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE, text=True))
         stack.callback(process.terminate)
         page.goto(process.stdout.readline())
-        subscriber = stack.enter_context(Subscriber("speakers/", endpoint=endpoint, once=True))
-        next(speakers for speakers in subscriber if speakers["start"] >= MOMENT_SAMPLES)
+        subscriber = stack.enter_context(Subscriber("text/", endpoint=endpoint, once=True))
+        next(text for text in subscriber if text["end"] >= MOMENT_SAMPLES)
+        page.wait_for_timeout(200)
         page.locator("#saving span").evaluate("directory => directory.hidden = true")
         page.screenshot(path=REPOSITORY / "docs/page.png")
 

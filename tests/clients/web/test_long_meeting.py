@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from tests.clients.browser import firefox, firefox_texts
 from tests.clients.harness import wait_until
-from tests.clients.web.visiting import VIEW, drawn, lane, save_long_meeting, turns, visit, words_of
+from tests.clients.web.visiting import VIEW, drawn, save_long_meeting, turns, visit, words_of
 
 COUNT = 5000
 ALL = [words_of(number) for number in range(COUNT)]
@@ -31,9 +31,11 @@ def test_everything_is_there_once_after_a_reload_and_can_be_searched(page, long,
     page.keyboard.press("/")
     page.keyboard.type("ZOE'S cafe")
     expect(page.locator("mark")).to_have_text(["Zoë's Café"])
-    page.get_by_role("searchbox").fill("turn 123")
+    page.locator("#search").fill("guest-1")
+    expect(page.locator("#found")).to_have_text("1250 turns match; these are the last 200")
+    page.locator("#search").fill("turn 123")
     expect(page.locator("#found")).to_have_text("11 turns match")
-    page.get_by_role("button", name="Show in place").first.click()
+    page.locator("#results").get_by_role("button", name="Show in place").first.click()
     found = page.locator("#conversation").get_by_text("Turn 123 says")
     expect(found).to_be_in_viewport()
     publisher.text("bob", "More", **AFTER)
@@ -45,7 +47,7 @@ def test_everything_is_there_once_after_a_reload_and_can_be_searched(page, long,
 @pytest.mark.parametrize("view", ["conversation", "lanes"])
 def test_a_reader_who_has_scrolled_back_stays_there_whatever_happens(page, long, publisher, view):
     visit(page, f"{long.link.replace('#', f'?view={view}#')}")
-    shown = (lane(page, "ann") if view == "lanes" else page.locator("#conversation")).get_by_role("log")
+    shown = page.locator(f"#{view} [role=log]").first
     expect(shown.locator(".turn").last).to_be_in_viewport()
     shown.hover()
     page.mouse.wheel(0, -3000)
@@ -60,7 +62,7 @@ def test_a_reader_who_has_scrolled_back_stays_there_whatever_happens(page, long,
     for width, height in ((900, 500), (1500, 900), (1280, 720)):
         page.set_viewport_size({"width": width, "height": height})
         assert stays()
-    wait_until(lambda: publisher.status(hint="A hint", talkers=[]) or page.get_by_role("alert").count())
+    wait_until(lambda: publisher.status(hint="A hint", talkers=[]) or page.locator("#hint").is_visible())
     assert stays()
     publisher.text("cy", "A newcomer", **AFTER)
     publisher.text("ann", "New words", **AFTER)
@@ -69,7 +71,7 @@ def test_a_reader_who_has_scrolled_back_stays_there_whatever_happens(page, long,
     publisher.names(("cy", "bob"))
     expect(page.locator(".person")).to_have_count(4)
     assert stays()
-    page.get_by_role("button", name="Latest").click()
+    page.locator(".latest:visible").click()
     publisher.text("ann", "The very last", start=AFTER["start"] + 32000, utterance=COUNT + 1)
     expect(shown.get_by_text("The very last")).to_be_in_viewport()
 

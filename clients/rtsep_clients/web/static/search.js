@@ -4,9 +4,12 @@ import { Turns } from "./turns.js";
 import { button, byId, element, say } from "./words.js";
 
 const TYPING_MS = 120;
+// Nobody reads more, and a first letter may match every turn.
+const SHOWN_TURNS = 200;
 
 /** Of the same length as `text`, so that a place in one is a place in the other. */
 function folded(text) {
+  if (!/[^\0-\x7f]/.test(text)) return text.toLowerCase();
   return text.replace(/[A-Z]|[^\0-\x7f]/gu, (letter) => {
     const plain = letter === "’" ? "'" : letter.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase();
     return plain.length === letter.length ? plain : letter;
@@ -19,6 +22,7 @@ export class Search {
   #onJump;
   #query = "";
   #results = null;
+  #unshown = new Set(); // earlier turns that match
   #timer;
 
   /** `onChange()` is called when a search begins or ends, and `onJump(id)` to show a result in its place. */
@@ -42,13 +46,14 @@ export class Search {
 
   put(turn) {
     if (!this.#results || !turn.final) return;
-    if (this.#matches(turn)) this.#results.put(turn);
-    else this.#results.drop(turn.id);
+    if (!this.#matches(turn)) return this.drop(turn.id);
+    if (!this.#unshown.has(turn.id)) this.#results.put(turn);
     this.#count();
   }
 
   drop(id) {
     this.#results?.drop(id);
+    this.#unshown.delete(id);
     if (this.#results) this.#count();
   }
 
@@ -67,7 +72,9 @@ export class Search {
     if (this.#query) {
       const decorate = (row, turn) => this.#decorate(row, turn);
       this.#results = new Turns(this.#meeting, "Turns that match", { named: true, isFollowing: false, decorate });
-      this.#meeting.turns.forEach((turn) => turn.final && this.#matches(turn) && this.#results.put(turn));
+      const found = [...this.#meeting.turns.values()].filter((turn) => turn.final && this.#matches(turn));
+      found.splice(-SHOWN_TURNS).forEach((turn) => this.#results.put(turn));
+      this.#unshown = new Set(found.map(({ id }) => id));
       byId("results").append(this.#results.scroller.root);
       this.#count();
     }
@@ -75,8 +82,9 @@ export class Search {
   }
 
   #count() {
-    const { size } = this.#results;
-    say(byId("found"), size === 1 ? "1 turn matches" : size ? `${size} turns match` : "Nothing matches");
+    const count = this.#results.size + this.#unshown.size;
+    const found = count === 1 ? "1 turn matches" : count ? `${count} turns match` : "Nothing matches";
+    say(byId("found"), this.#unshown.size ? `${found}; these are the last ${this.#results.size}` : found);
   }
 
   #decorate(row, { id, text }) {

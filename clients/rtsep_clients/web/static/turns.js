@@ -127,6 +127,8 @@ export class Turns {
       const last = earlier.at(-1);
       const isSoon = last && start - last.turn.end < PAUSE_SAMPLES && minute(start) === minute(last.turn.start);
       entry.row.classList.toggle("overlaps", Boolean(other));
+      // Two who go on talking at once keep to a side each.
+      entry.row.classList.toggle("inset", Boolean(other) && !other.row.classList.contains("inset"));
       entry.row.classList.toggle("continues", Boolean(isSoon && last.turn.name === name && !other && !last.during));
     }
   }
