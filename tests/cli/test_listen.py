@@ -99,6 +99,10 @@ def test_guests_are_named_from_the_page_and_known_at_the_next_meeting(listen, st
         assert start(installed("rtsep"), "name", "guest-2", "Dan").wait() == 0
         say(meeting, sentence[5 * RATE // 2 :])
         expect(page.locator(".final", has_text=re.compile("Thursday.*coffee")).locator(".name")).to_have_text("Dan")
+        page.locator(".person").get_by_role("button", name="Dan", exact=True).click()
+        page.get_by_role("button", name="Forget").click()
+        page.get_by_role("button", name="Yes, delete").click()
+        expect(page.locator("#notice")).to_contain_text("Dan is forgotten")
         said = page.locator(".final p").all_text_contents()
 
     late = start(installed("rtsep-web"), "--port", "0").stdout.readline().decode().strip()
@@ -112,7 +116,7 @@ def test_guests_are_named_from_the_page_and_known_at_the_next_meeting(listen, st
     names = re.findall(r"\*\*(.+?)\*\*", minutes)
     assert (names[0], names[-1], {"guest-1", "guest-2"} & set(names)) == ("Carla", "Dan", set())
     assert all(words in minutes for words in said)
-    assert "Carla" in VoiceFolder(tmp_path / "rtsep/voices")
+    assert list(VoiceFolder(tmp_path / "rtsep/voices")) == ["Carla"]
     assert list(tmp_path.glob("*.html")) == list(tmp_path.rglob("*.wav")) == []
 
     sound = wav(tmp_path / "next.wav", spoken(WOMAN)[20 * RATE : 24 * RATE])

@@ -146,7 +146,7 @@ class Keeper:
     def _resume(self, path: Path, stored: record.Stored) -> Meeting:
         self.close()
         self.meeting, self._ended = stored
-        self._record, self._written_at = Record.reopened(path), path.stat().st_mtime
+        self._record, self._written_at = Record(path, stored.meeting.began_ms), path.stat().st_mtime
         return stored.meeting
 
 

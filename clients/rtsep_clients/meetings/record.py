@@ -33,9 +33,10 @@ class Record:
     What cannot be written is kept and tried again, and meanwhile `fault` says why.
     """
 
-    def __init__(self, path: Path, opening: bytes) -> None:
+    def __init__(self, path: Path, began_ms: int) -> None:
         self.path, self.fault = path, ""
-        self._waiting = opening
+        self._header = _line({"format": FORMAT, "version": VERSION, "began_ms": began_ms})
+        self._waiting = b"\n" if os.path.lexists(path) else b""  # a crash may have left half a line
         self._syncing = ThreadPoolExecutor(1, "record")
         self._sync: Future[None] | None = None
 
@@ -45,17 +46,15 @@ class Record:
         stem = time.strftime("%Y-%m-%d_%H-%M-%S")
         names = itertools.chain([stem], (f"{stem}_{number}" for number in itertools.count(2)))
         path = next(path for name in names if not os.path.lexists(path := directory / f"{name}{SUFFIX}"))
-        return cls(path, _line({"format": FORMAT, "version": VERSION, "began_ms": began_ms}))
-
-    @classmethod
-    def reopened(cls, path: Path) -> "Record":
-        return cls(path, b"\n")  # a crash may have left half a line
+        return cls(path, began_ms)
 
     def append(self, *lines: Message) -> None:
         self._waiting += b"".join(map(_line, lines))
         try:
             self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             with open(self.path, "ab", buffering=0, opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+                if not file.tell() and not self._waiting.startswith(self._header):
+                    self._waiting = self._header + self._waiting
                 while self._waiting:
                     self._waiting = self._waiting[file.write(self._waiting) :]
                 # One that has not begun will cover these lines too.
