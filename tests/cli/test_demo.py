@@ -20,7 +20,7 @@ def test_the_demo_plays_through_the_daemon_and_keeps_to_its_own_folder(tmp_path,
     monkeypatch.setattr("rtsep.app.demo.private_daemon._PROGRAM", PATIENT_PROGRAM)
     shown = succeed("demo")
     assert "synthetic" in shown
-    assert set(re.findall(r"^(\w+): \w", shown, re.MULTILINE)) >= {"linda", "john", "guest-1", "cori"}
+    assert set(re.findall(r"^([\w-]+): \w", shown, re.MULTILINE)) >= {"linda", "john", "guest-1", "cori"}
     gains_db = [float(gain) for gain in re.findall(r"(\S+) dB clearer", shown)]
     assert len(gains_db) == 3
     assert min(gains_db) > 6

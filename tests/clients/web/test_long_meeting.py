@@ -1,5 +1,7 @@
 """A meeting of 5,000 finals, in Chromium and in Firefox. bench/speed/page.py times it."""
 
+import shutil
+
 import pytest
 from marionette_driver import By, Keys
 from playwright.sync_api import expect
@@ -13,10 +15,15 @@ ALL = [words_of(number) for number in range(COUNT)]
 AFTER = {"start": COUNT * 320_000, "utterance": COUNT}
 
 
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    save_long_meeting(directory := tmp_path_factory.mktemp("saved"), COUNT)
+    return directory
+
+
 @pytest.fixture
-def long(serve, tmp_path):
-    save_long_meeting(tmp_path / "saved", COUNT)
-    return serve("--save", tmp_path / "saved")
+def long(serve, saved, tmp_path):
+    return serve("--save", shutil.copytree(saved, tmp_path / "saved", copy_function=shutil.copy))
 
 
 def test_everything_is_there_once_after_a_reload_and_can_be_searched(page, long, publisher):
