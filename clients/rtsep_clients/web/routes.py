@@ -44,7 +44,7 @@ class Routes:
             [
                 web.get("/live", self._live),
                 web.get("/{stream:events|captions}", self._events, allow_head=False),
-                web.get(f"/transcript.{extension}", self._transcript),
+                *(web.get(f"/transcript.{name}", self._transcript) for name in formats.FORMATS),
                 web.get("/meetings", self._meetings),
                 web.get("/meetings/{name}/turns", self._saved_turns),
                 web.get(f"/meetings/{{name}}/transcript.{extension}", self._saved_transcript),
@@ -77,7 +77,7 @@ class Routes:
 
     async def _transcript(self, request: web.Request) -> web.Response:
         self._admit_listener(request)
-        keeper, extension = self._hub.keeper, request.match_info["extension"]
+        keeper, extension = self._hub.keeper, request.path.rpartition(".")[2]
         if keeper.path and keeper.meeting and not keeper.meeting.is_whole:
             return await _rendered(extension, await _read(keeper.path), keeper.path.stem)
         return await _rendered(extension, keeper.meeting, keeper.path.stem if keeper.path else formats.LIVE)
