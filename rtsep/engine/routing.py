@@ -50,11 +50,14 @@ class Router:
 
         The less sure it is that a second person speaks, the nearer the first one's stream comes to the microphone.
         """
-        first, second, share, speech, both = floor
+        first, second, share, speech, both, favour = floor
         frame, seats = due.frame, [slot.current for slot in due.seats]
         if not share or first is second or {first, second} != set(seats):
             self._leads = {}
             return [Routed(first, frame.spectrum, speech)]
+        if favour:
+            separated = separated * np.float32(1 - favour)
+            separated[0] += np.float32(favour) * frame.spectrum
         own, other, own_power, other_power = _blended(frame.spectrum, separated, seats.index(first), share)
         lead = _LEAD_KEPT * self._leads.get(first, 0) + own_power - other_power
         self._leads = {first: lead, second: -lead}

@@ -52,6 +52,7 @@ class Floor(NamedTuple):
     second_share: float  # how much of what the separator gives the second is left with them
     speech: bool
     both: bool  # whether two have lately been speaking at once
+    favour: float = 0.0  # how much of what the separator takes from the first seat is given back to it
 
 
 class Handover(NamedTuple):

@@ -30,7 +30,8 @@ _CHANCE_KEPT, _BOTH_CHANCE = 0.96, 0.5  # from step to step; and enough to take 
 _LONG_OVERLAP, _LATELY_KEPT, _QUIET_START_STEPS = 0.36, 1 - 1 / 300, 10.0
 _LEAST_VOTES = 0.12  # of the 2 that there are, to be taken for present in one
 _OVERLAP_TRUST = 3.0
-_LEAST_CHANCE = 1e-3
+_LEAST_CHANCE, _HINT_NATS = 1e-3, 4.0
+_FAVOUR_NATS, _FAVOUR_SHARPNESS, _FAVOUR_LOST_IN_OVERLAP = 1.0, 3.0, 0.75
 _HALF_OPEN_ODDS = 0.04  # a second talker keeps their sound on far less than even odds
 
 
@@ -91,7 +92,6 @@ class SpeakerTracker:
         self._overlap += STEP_HOPS * activity.speech * (1 - sdl.ALPHA) * (activity.overlap - self._overlap)
         activity = self._voted(activity)
         self._give_floor(start_sample, activity)
-        self.hints = self._hints(activity)
         self._learn(start_sample, activity)
         self._frames, self._steps = [], self._steps + 1
 
@@ -113,7 +113,7 @@ class SpeakerTracker:
             activity.speaking[place] if slot.name or not self._enrolled.pinned else strangers
             for slot, place in zip(self.seats, (a, b), strict=True)
         )
-        odds = math.log((first + _LEAST_CHANCE) / (second + _LEAST_CHANCE)) / 4
+        odds = math.log((first + _LEAST_CHANCE) / (second + _LEAST_CHANCE)) / _HINT_NATS
         leanings = self._evidence.leanings(a, b)
         return np.array([first - second, odds, *leanings, activity.speech - 1, activity.overlap], np.float32)
 
@@ -141,6 +141,10 @@ class SpeakerTracker:
         share = self._second_share(first, second, activity)
         self.floor = Floor(first, second, share, speech, self._both_chance > _BOTH_CHANCE)
         self._seat(first, second)
+        self.hints = self._hints(activity)
+        if len(self._enrolled.pinned) == 1:  # on a call a leak is a nuisance, but a swallowed sentence ends it
+            chance = 1 / (1 + math.exp(-_FAVOUR_SHARPNESS * (_HINT_NATS * self.hints[1] + _FAVOUR_NATS)))
+            self.floor = self.floor._replace(favour=chance * (1 - _FAVOUR_LOST_IN_OVERLAP * activity.overlap))
 
     def _second_share(self, first: Slot, second: Slot, activity: Activity) -> float:
         speaking = activity.speaking
