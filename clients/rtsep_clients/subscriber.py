@@ -1,9 +1,11 @@
 """Receives the daemon's messages, blocking or with asyncio."""
 
+import hashlib
 import logging
 import math
 import re
 import time
+import unicodedata
 from collections import deque
 from collections.abc import AsyncIterator, Iterator, Sequence
 from pathlib import Path
@@ -11,7 +13,7 @@ from typing import Self
 
 import zmq
 
-from rtsep_clients import keys, wire
+from rtsep_clients import keys, systems, wire
 from rtsep_clients.wire import Message, WireError
 
 # Short, since whatever a new daemon publishes before the next attempt is missed.
@@ -27,8 +29,29 @@ STALE_SECONDS = 3.0
 _PERISHABLE = (b"audio/", b"speakers/")
 _MAX_WAITING_MESSAGES = 2000
 _NEEDS_NO_NAME_SERVER = re.compile(r"ipc://.*|tcp://(localhost|[\d.]+|\[.*\]):\d+")
+_MAX_ROOM_CHARACTERS = 100
 
 log = logging.getLogger(__name__)
+
+
+class RoomEndpoint(str):
+    """Where `rtsep serve` publishes the room of that name, which only this user can reach."""
+
+    directory: Path
+
+    def __new__(cls, name: str) -> Self:
+        if not 0 < len(name) <= _MAX_ROOM_CHARACTERS or "/" in name or not name.isprintable():
+            raise WireError(f"a room's name is 1 to {_MAX_ROOM_CHARACTERS} printable characters, with no slash")
+        # By its digest, since a socket's path has room for few letters.
+        digest = hashlib.sha256(unicodedata.normalize("NFC", name).encode()).hexdigest()[:16]
+        directory = systems.private_directory() / f"room-{digest}"
+        endpoint = super().__new__(cls, systems.private_endpoint(directory))
+        endpoint.directory = directory
+        return endpoint
+
+    def key(self) -> Path | None:
+        """The secret file that guards it, where there is no ipc."""
+        return keys.own(self.directory.parent)
 
 
 class _Subscription:
@@ -39,17 +62,23 @@ class _Subscription:
         once: bool = False,
         key: Path | str | None = None,
         daemon_key: Path | str | None = None,
+        room: str | None = None,
     ) -> None:
         """Follows `topics` ("text/", "audio/ann/"), or all of them. The daemon need not be running yet.
 
         Iteration outlasts restarts of the daemon; with `once` it ends when the daemon says that it has stopped.
         A daemon that lists keys needs both `key`, this subscriber's secret file, and `daemon_key`, its public one.
+        `room` names a live room of `rtsep serve`, in place of an `endpoint`.
         """
+        if room is not None:
+            if endpoint is not None:
+                raise WireError("give an endpoint or a room, not both")
+            endpoint = RoomEndpoint(room)
         if (key is None) != (daemon_key is None):
             raise WireError("give both your own secret key and the daemon's public key, or neither")
         self.endpoint = wire.default_endpoint() if endpoint is None else endpoint
         if key is None:
-            key = daemon_key = keys.guarding(self.endpoint)
+            key = daemon_key = endpoint.key() if isinstance(endpoint, RoomEndpoint) else keys.guarding(self.endpoint)
         self.lost = 0
         self.ended = False
         self._topics = topics or ("",)

@@ -1,0 +1,1 @@
+"""`rtsep serve`: one model and one pool of recognisers, for many clients."""

@@ -1,0 +1,82 @@
+"""`/v1/audio/transcriptions` and `/v1/models`."""
+
+import asyncio
+import tempfile
+import time
+from contextlib import aclosing
+from functools import partial
+from http import HTTPStatus
+from pathlib import Path
+
+from aiohttp import web
+
+from rtsep.audio.audiofile import duration_seconds, read_blocks
+from rtsep.errors import InputError
+from rtsep.text.settings import AUTO_LANGUAGE
+from rtsep_daemons.server.metrics import UPLOAD
+from rtsep_daemons.server.openai_api.answers import Json, whole_answer
+from rtsep_daemons.server.openai_api.form import Form, check_size, read_form
+from rtsep_daemons.server.openai_api.known_speakers import known_voices
+from rtsep_daemons.server.openai_api.streaming import stream_answer
+from rtsep_daemons.server.pool import RECORDED
+from rtsep_daemons.server.recording import Recording, too_long
+from rtsep_daemons.server.refusal import Refusal, invalid
+from rtsep_daemons.server.resources import Resources
+
+# Some programs offer only the models that they know.
+_LISTED_MODELS = ("rtsep", "whisper-1")
+
+
+class TranscriptionApi:
+    def __init__(self, resources: Resources) -> None:
+        self._resources, self._started = resources, int(time.time())
+
+    def routes(self) -> list[web.RouteDef]:
+        return [
+            web.post("/v1/audio/transcriptions", self._transcribe),
+            web.get("/v1/models", self._list_models),
+            web.get("/v1/models/{name:.+}", self._show_model),
+        ]
+
+    async def _list_models(self, _: web.Request) -> web.Response:
+        return web.json_response({"object": "list", "data": [self._model(name) for name in _LISTED_MODELS]})
+
+    async def _show_model(self, request: web.Request) -> web.Response:
+        return web.json_response(self._model(request.match_info["name"]))
+
+    def _model(self, name: str) -> Json:
+        return {"id": name, "object": "model", "created": self._started, "owned_by": "rtsep"}
+
+    async def _transcribe(self, request: web.Request) -> web.StreamResponse:
+        resources = self._resources
+        if not resources.text:
+            raise Refusal(HTTPStatus.BAD_REQUEST, "no_text", "this server was started with --no-text")
+        check_size(request.content_length or 0, resources.max_upload_bytes)
+        with (
+            resources.stream(UPLOAD),
+            tempfile.TemporaryDirectory(prefix="rtsep-", ignore_cleanup_errors=True) as folder,
+        ):
+            sound = Path(folder, "file")
+            form = await read_form(request, sound, resources.max_upload_bytes)
+            try:
+                return await self._answer(request, form, sound)
+            except InputError as error:
+                raise invalid("file", str(error).replace(str(sound), "file")) from error
+
+    async def _answer(self, request: web.Request, form: Form, sound: Path) -> web.StreamResponse:
+        resources, pool = self._resources, self._resources.pool
+        # The API's clients expect the language to be found for them.
+        language = form.language or (pool and pool.settings.language) or AUTO_LANGUAGE
+        recogniser = resources.recogniser(RECORDED, language, form.prompt)
+        if (await asyncio.to_thread(duration_seconds, sound) or 0) > 60 * resources.max_minutes:
+            raise too_long(resources.max_minutes)
+        known = await asyncio.to_thread(
+            known_voices, form.speaker_names, form.speaker_references, sound.with_name("clip")
+        )
+        recording = Recording(resources, UPLOAD, partial(read_blocks, sound))
+        async with aclosing(recording.finals(partial(resources.engines.for_upload, known=known), recogniser)) as finals:
+            if form.stream:
+                return await stream_answer(request, finals, diarized=form.response_format == "diarized_json")
+            said = [final async for final in finals]
+        language = recogniser.language.removeprefix(AUTO_LANGUAGE) if recogniser else ""
+        return whole_answer(form.response_format, said, recording.seconds, language, timed_words=form.timed_words)

@@ -1,0 +1,38 @@
+"""Raw samples from a client, as mono at 16 kHz."""
+
+import numpy as np
+
+from rtsep.arrays import Floats
+from rtsep.audio.audiofile import MAX_AMPLITUDE
+from rtsep.audio.conversion import Converter
+from rtsep.errors import InputError
+from rtsep_daemons.server.refusal import invalid
+
+MAX_MESSAGE_BYTES = 1 << 20
+# By FFmpeg's names: each one's type and its full scale.
+ENCODINGS = {"s16le": ("<i2", 2**15), "s32le": ("<i4", 2**31), "f32le": ("<f4", 1)}
+
+
+class PcmDecoder:
+    """Channels are interleaved. A piece may end anywhere, even within a sample."""
+
+    def __init__(self, rate: int, channels: int, encoding: str) -> None:
+        if encoding not in ENCODINGS:
+            raise invalid("encoding", f"the encoding must be one of {', '.join(ENCODINGS)}")
+        try:
+            self._converter = Converter(rate, channels)
+        except (InputError, OverflowError) as error:
+            raise invalid(None, str(error)) from error
+        self._type, self._full_scale = ENCODINGS[encoding]
+        self._channels, self._pending = channels, b""
+
+    def push(self, piece: bytes) -> Floats:
+        joined = self._pending + piece
+        whole = len(joined) - len(joined) % (np.dtype(self._type).itemsize * self._channels)
+        self._pending = joined[whole:]
+        frames = np.frombuffer(joined[:whole], self._type).astype(np.float32).reshape(-1, self._channels)
+        frames[~(np.abs(frames) <= MAX_AMPLITUDE * self._full_scale)] = 0  # a NaN would stay in the filters for good
+        return self._converter.push(frames / np.float32(self._full_scale))
+
+    def flush(self) -> Floats:
+        return self._converter.flush()

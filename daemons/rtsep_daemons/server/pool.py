@@ -1,0 +1,168 @@
+"""The recognisers that all streams share: processes behind one queue, each replaced if it dies or hangs."""
+
+import itertools
+import logging
+import multiprocessing
+import threading
+from collections.abc import Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager, suppress
+from http import HTTPStatus
+from multiprocessing.process import BaseProcess
+from queue import Empty, PriorityQueue
+from typing import Any, NamedTuple
+
+from rtsep.errors import InputError
+from rtsep.text.settings import TextSettings
+from rtsep_clients.systems import hold_back_stop_signals
+from rtsep_daemons.server.metrics import Metrics
+from rtsep_daemons.server.pool_worker import Abilities, Answer, Question, work
+from rtsep_daemons.server.refusal import Refusal
+
+# Priorities. Someone is waiting for live words.
+LIVE, RECORDED = 0, 1
+HUNG_SECONDS = 120
+_POLL_SECONDS = 0.5
+_RETRY_SECONDS = 5
+
+log = logging.getLogger(__name__)
+
+
+class _Call(NamedTuple):
+    priority: int
+    number: int
+    question: Question
+    answers: Future[list[Answer]]
+    is_repeat: bool = False
+
+
+class RecogniserPool:
+    """A call that was with a worker when it died is made once more, so a death loses no words."""
+
+    def __init__(self, settings: TextSettings, count: int, metrics: Metrics) -> None:
+        self.settings, self.deaths = settings, 0
+        self._metrics = metrics
+        self._calls: PriorityQueue[_Call] = PriorityQueue()
+        self._numbers = itertools.count()
+        self._abilities: Future[Abilities] = Future()
+        self._processes: set[BaseProcess] = set()
+        self._ready: set[BaseProcess] = set()
+        self._lock, self._closing = threading.Lock(), threading.Event()
+        metrics.recognisers.set_function(lambda: self.ready_count)
+        for _ in range(count):
+            threading.Thread(target=self._supervise, name="recogniser", daemon=True).start()
+
+    def abilities(self) -> Abilities:
+        """Waits for the first worker to load its model. Raises InputError if it could not."""
+        return self._abilities.result()
+
+    @property
+    def ready_count(self) -> int:
+        return len(self._ready)
+
+    @property
+    def has_backlog(self) -> bool:
+        return not self._calls.empty()
+
+    def ask(self, question: Question, priority: int) -> list[Answer]:
+        """Waits its turn. Raises Refusal if no worker could answer."""
+        call = _Call(priority, next(self._numbers), question, Future())
+        self._put(call)
+        return call.answers.result()
+
+    def close(self) -> None:
+        with self._lock:
+            self._closing.set()
+            for process in self._processes:
+                process.kill()
+        self._fail_those_waiting()
+
+    def _put(self, call: _Call) -> None:
+        self._calls.put(call)
+        if self._closing.is_set():
+            self._fail_those_waiting()
+
+    def _fail_those_waiting(self) -> None:
+        with suppress(Empty):
+            while True:
+                self._calls.get_nowait().answers.set_exception(_unanswered("no recogniser is running"))
+
+    def _supervise(self) -> None:
+        while not self._closing.is_set():
+            with suppress(EOFError, OSError), self._worker() as (process, pipe):
+                self._load(pipe)
+                self._ready.add(process)
+                self._serve(process, pipe)
+            if not self._closing.is_set():
+                self.deaths += 1
+                self._metrics.deaths.inc()
+
+    @contextmanager
+    def _worker(self) -> Iterator[tuple[BaseProcess, Any]]:
+        context = multiprocessing.get_context("spawn")
+        pipe, theirs = context.Pipe()
+        process = context.Process(target=work, args=(theirs, self.settings), daemon=True)
+        with self._lock, theirs:
+            hold_back_stop_signals(True)  # or Ctrl-C would give a traceback from a worker that is still importing
+            process.start()
+            self._processes.add(process)
+        try:
+            with pipe:
+                yield process, pipe
+        finally:
+            with self._lock:
+                self._ready.discard(process)
+                self._processes.discard(process)
+            process.kill()
+            process.join()
+
+    def _load(self, pipe: Any) -> None:
+        """Raises EOFError if the worker has no model."""
+        try:
+            first = pipe.recv()
+        except (EOFError, OSError):
+            first = InputError("the recogniser died while loading; --no-text works without it")
+        with self._lock:
+            if not self._abilities.done():
+                settle: Any = (
+                    self._abilities.set_exception if isinstance(first, InputError) else self._abilities.set_result
+                )
+                settle(first)
+        if isinstance(first, InputError):
+            if not self._abilities.exception() and not self._closing.is_set():
+                log.warning("%s", first)
+            if not self._ready:
+                self._fail_those_waiting()
+            self._closing.wait(_RETRY_SECONDS)
+            raise EOFError
+
+    def _serve(self, process: BaseProcess, pipe: Any) -> None:
+        try:
+            while process.is_alive():
+                with suppress(Empty):
+                    self._answer(self._calls.get(timeout=_POLL_SECONDS), pipe)
+        finally:
+            if not self._closing.is_set():
+                log.warning("a recogniser died; starting another")
+
+    def _answer(self, call: _Call, pipe: Any) -> None:
+        try:
+            pipe.send(call.question)
+            if not pipe.poll(HUNG_SECONDS):
+                raise TimeoutError
+            answers = pipe.recv()
+        except (EOFError, OSError):
+            if call.is_repeat:
+                call.answers.set_exception(_unanswered("the recogniser died"))
+            else:
+                self._put(call._replace(is_repeat=True))
+            raise
+        if isinstance(answers, Exception):
+            log.warning("the recogniser failed: %s", answers)
+            call.answers.set_exception(_unanswered("the recogniser failed"))
+        else:
+            call.answers.set_result(answers)
+
+
+def _unanswered(cause: str) -> Refusal:
+    return Refusal(HTTPStatus.SERVICE_UNAVAILABLE, "no_recogniser", cause)

@@ -1,0 +1,83 @@
+"""A recogniser's process. It keeps nothing between calls, so any worker can take any stream's next one."""
+
+import os
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from threadpoolctl import threadpool_limits
+
+from rtsep.app.recordings.workers import follow_the_owner
+from rtsep.errors import InputError
+from rtsep.events import Word
+from rtsep.text.recogniser import Passage, Recogniser
+from rtsep.text.settings import TextSettings
+from rtsep.text.spelling import Writer
+
+# Separation wins any contest for a core.
+_NICENESS = 5
+
+
+class Abilities(NamedTuple):
+    """A worker's first answer. `languages` is empty for a model that does not say what it speaks."""
+
+    writer: Writer
+    language: str
+    languages: tuple[str, ...]
+    finals_are_cheap: bool
+
+
+class Question(NamedTuple):
+    passages: Sequence[Passage]
+    final: bool
+    hurried: bool = False
+
+
+class Answer(NamedTuple):
+    """For one passage: its words, and what hearing it has changed in it."""
+
+    words: list[Word]
+    language_state: dict[str, Any]
+    memo: dict[str, Any]
+
+
+def work(pipe: Any, settings: TextSettings) -> None:
+    """An error goes back in place of an answer."""
+    follow_the_owner()
+    if sys.platform != "win32":
+        os.nice(_NICENESS)
+    from rtsep.text.loading import build_recogniser
+
+    with suppress(EOFError, OSError):
+        try:
+            recogniser = build_recogniser(settings)
+        except InputError as error:
+            pipe.send(error)
+            return
+        languages = _languages(recogniser, settings)
+        pipe.send(Abilities(recogniser.writer, recogniser.language, languages, recogniser.finals_are_cheap))
+        with threadpool_limits(1):
+            while True:
+                pipe.send(_answers(recogniser, pipe.recv()))
+
+
+def _answers(recogniser: Recogniser, question: Question) -> list[Answer] | Exception:
+    passages = question.passages
+    try:
+        if question.final:
+            heard = [recogniser.final_words(passage, hurried=question.hurried) for passage in passages]
+        else:
+            heard = recogniser.partial_words(passages)
+    except Exception as error:  # one client's request must not take the model from the others
+        return RuntimeError(repr(error))
+    return [Answer(words, vars(passage.language), passage.memo) for words, passage in zip(heard, passages, strict=True)]
+
+
+def _languages(recogniser: Recogniser, settings: TextSettings) -> tuple[str, ...]:
+    from rtsep.text.models import converted, is_whisper
+    from rtsep.text.whisper.model import WhisperModel
+
+    if is_whisper(directory := converted(settings.model_name)):
+        return WhisperModel(directory).languages
+    return (recogniser.language,) if recogniser.language else ()

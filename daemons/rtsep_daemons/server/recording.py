@@ -1,0 +1,74 @@
+"""The words of a whole recording, made on another thread for as long as someone waits for them."""
+
+import asyncio
+import time
+from collections.abc import AsyncGenerator, Callable, Iterable, Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from rtsep.app.pipeline import run_to_end
+from rtsep.arrays import Floats
+from rtsep.events import Transcript
+from rtsep.signal.framing import RATE
+from rtsep.text.transcriber import Transcriber
+from rtsep_daemons.server.pooled_recogniser import PooledRecogniser
+from rtsep_daemons.server.refusal import Refusal, too_large
+from rtsep_daemons.server.resources import Resources
+
+if TYPE_CHECKING:
+    from rtsep.engine.engine import Engine
+    from rtsep.engine.two_pass import Reader
+
+# Before each second of sound: how long to stand back while a room is late, and for how many times at most.
+_YIELD_SECONDS, _YIELDS = 0.05, 10
+
+
+class _Abandoned(Exception):
+    pass
+
+
+class Recording:
+    """`read` gives blocks of about a second, from the start each time. `seconds` is known from the first final on."""
+
+    def __init__(self, resources: Resources, kind: str, read: "Reader") -> None:
+        self.seconds = 0.0
+        self._resources, self._kind, self._read = resources, kind, read
+        self._abandoned = False
+
+    async def finals(
+        self, make_engine: Callable[["Reader"], "Engine"], recogniser: PooledRecogniser | None
+    ) -> AsyncGenerator[Transcript, None]:
+        """Those that have words, as their utterances end."""
+        finals = self._finals(make_engine, recogniser)
+        try:
+            while final := await asyncio.to_thread(next, finals, None):
+                yield final
+        finally:
+            self._abandoned = True
+
+    def _finals(
+        self, make_engine: Callable[["Reader"], "Engine"], recogniser: PooledRecogniser | None
+    ) -> Iterator[Transcript]:
+        transcriber = Transcriber(recogniser, replace(recogniser.pool.settings, partial_ms=0)) if recogniser else None
+        for event in run_to_end(make_engine(self._blocks), self._blocks(), transcriber):
+            if isinstance(event, Transcript) and event.final and event.words:
+                yield event
+        self._resources.metrics.sound.labels(self._kind).inc(self.seconds)
+
+    def _blocks(self) -> Iterable[Floats]:
+        samples = 0
+        for block in self._read():
+            samples += len(block)
+            self.seconds = max(self.seconds, samples / RATE)
+            if self.seconds > 60 * self._resources.max_minutes:
+                raise too_long(self._resources.max_minutes)
+            for _ in range(_YIELDS):
+                if self._resources.late_rooms:
+                    time.sleep(_YIELD_SECONDS)
+            if self._abandoned:
+                raise _Abandoned
+            yield block
+
+
+def too_long(minutes: int) -> Refusal:
+    return too_large("file", f"the sound is longer than {minutes} min, the most that this server takes")

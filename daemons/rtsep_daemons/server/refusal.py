@@ -1,0 +1,28 @@
+"""Why a client is turned away, in terms that each protocol can pass on."""
+
+from http import HTTPStatus
+
+
+class Refusal(Exception):
+    """`code` is for programs, and the one line of text for people. `param` names the field that is at fault."""
+
+    def __init__(self, status: HTTPStatus, code: str, message: str, param: str | None = None) -> None:
+        super().__init__(message)
+        self.status, self.code, self.param = status, code, param
+
+    def as_json(self) -> dict[str, object]:
+        """In the shape of OpenAI's errors."""
+        kind = "server_error" if self.status >= HTTPStatus.INTERNAL_SERVER_ERROR else "invalid_request_error"
+        return {"error": {"message": str(self), "type": kind, "param": self.param, "code": self.code}}
+
+
+def invalid(param: str | None, message: str) -> Refusal:
+    return Refusal(HTTPStatus.BAD_REQUEST, "invalid_value", message, param)
+
+
+def too_large(param: str, message: str) -> Refusal:
+    return Refusal(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, "too_large", message, param)
+
+
+def stalled(seconds: float) -> Refusal:
+    return Refusal(HTTPStatus.REQUEST_TIMEOUT, "stalled", f"nothing has come for {seconds:g} s")

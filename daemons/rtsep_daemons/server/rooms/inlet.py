@@ -1,0 +1,80 @@
+"""Carries a room's sound, hop by hop, from the event loop to the room's thread."""
+
+import asyncio
+import time
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+
+import numpy as np
+
+from rtsep.arrays import Floats
+from rtsep.audio.capture import FIRST_BLOCK_SAMPLES, NS_PER_SAMPLE, Block
+from rtsep.signal.framing import HOP, HOPS_PER_SECOND, RATE
+
+MAX_LATE_SECONDS = 3.0
+# More than can be late, so that only a client who is ahead of the clock is made to wait.
+_MAX_HOPS = 5 * HOPS_PER_SECOND
+_WAIT_SECONDS = 0.1
+
+
+class Inlet:
+    """Each hop is due when it would have come at the true pace, so that a burst or a file does not count as delay.
+
+    `late_seconds` is how long ago the hop that was last taken was due.
+    """
+
+    def __init__(self) -> None:
+        self.late_seconds = 0.0
+        self.end_sample = 0
+        self._hops: SimpleQueue[tuple[float, Block] | None] = SimpleQueue()
+        self._pending = np.zeros(0, np.float32)
+        self._put_due = self._taken_due = 0.0
+        self._ended = False
+
+    async def put(self, samples: Floats) -> None:
+        arrived_ns, self._pending = time.time_ns(), np.concatenate([self._pending, samples])
+        while len(self._pending) >= (length := HOP if self.end_sample else FIRST_BLOCK_SAMPLES):
+            if self._hops.qsize() < _MAX_HOPS:
+                self._queue(length, arrived_ns)
+            else:
+                await asyncio.sleep(_WAIT_SECONDS)
+
+    def end(self) -> None:
+        """What is waiting can still be taken."""
+        while len(self._pending):
+            self._queue(HOP, time.time_ns())
+        self._hops.put(None)
+
+    def is_empty(self) -> bool:
+        return self._hops.empty()
+
+    def is_ahead(self) -> bool:
+        return time.monotonic() < self._taken_due
+
+    def take(self) -> Block | None:
+        """None if nothing comes soon. Raises EOFError at the end. Sound that is too late is passed over."""
+        block = None
+        with suppress(Empty):
+            block = self._next(_WAIT_SECONDS)
+            if self.late_seconds > MAX_LATE_SECONDS:
+                while self.late_seconds > 0:
+                    block = self._next(0)
+        if not block:
+            self.late_seconds = 0.0
+            if self._ended:
+                raise EOFError
+        return block
+
+    def _next(self, timeout_seconds: float) -> Block:
+        if self._ended or (item := self._hops.get(timeout=timeout_seconds)) is None:
+            self._ended = True
+            raise Empty
+        self._taken_due, block = item
+        self.late_seconds = max(time.monotonic() - self._taken_due, 0.0)
+        return block
+
+    def _queue(self, length: int, arrived_ns: int) -> None:
+        block = Block(self.end_sample, self._pending[:length], arrived_ns - len(self._pending) * NS_PER_SAMPLE)
+        self._pending, self.end_sample = self._pending[length:], block.end_sample
+        self._put_due = max(time.monotonic(), 0 if self._hops.empty() else self._put_due + length / RATE)
+        self._hops.put((self._put_due, block))

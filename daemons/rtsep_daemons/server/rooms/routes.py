@@ -1,0 +1,152 @@
+"""`/v1/rooms` and `/v1/rooms/NAME`: a WebSocket for each room."""
+
+import asyncio
+import re
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from http import HTTPStatus
+from pathlib import Path
+
+import msgpack
+from aiohttp import WSCloseCode, WSMsgType, web
+
+from rtsep.errors import InputError
+from rtsep.signal.framing import RATE
+from rtsep_clients import wire
+from rtsep_clients.subscriber import RoomEndpoint
+from rtsep_daemons.publisher import Publisher, publishing
+from rtsep_daemons.server.metrics import ROOM
+from rtsep_daemons.server.pcm import MAX_MESSAGE_BYTES, PcmDecoder
+from rtsep_daemons.server.pool import LIVE
+from rtsep_daemons.server.refusal import Refusal, invalid, stalled
+from rtsep_daemons.server.resources import IDLE_SECONDS, Resources
+from rtsep_daemons.server.rooms.inlet import Inlet
+from rtsep_daemons.server.rooms.outlet import Outlet
+from rtsep_daemons.server.rooms.room import Room
+
+END = "end"
+_PARAMETERS = ("rate", "channels", "encoding", "language", "topics", "format", "token")
+
+
+class RoomsApi:
+    def __init__(self, resources: Resources) -> None:
+        self._resources = resources
+
+    def routes(self) -> list[web.RouteDef]:
+        return [web.get("/v1/rooms", self._attend), web.get("/v1/rooms/{name}", self._attend)]
+
+    async def _attend(self, request: web.Request) -> web.StreamResponse:
+        resources, query = self._resources, _checked(request.query)
+        decoder = PcmDecoder(
+            _number(query, "rate", RATE), _number(query, "channels", 1), query.get("encoding", "s16le")
+        )
+        recogniser = resources.recogniser(LIVE, query.get("language", ""))
+        socket = web.WebSocketResponse(receive_timeout=IDLE_SECONDS, max_msg_size=MAX_MESSAGE_BYTES + 1, compress=False)
+        with ExitStack() as tasks:
+            with resources.stream(ROOM), _published(request.match_info.get("name")) as followers:
+                if not socket.can_prepare(request).ok:
+                    raise Refusal(HTTPStatus.BAD_REQUEST, "not_a_websocket", "a room is a WebSocket")
+                await socket.prepare(request)
+                topics = tuple(query.get("topics", "").split(","))
+                inlet, outlet = Inlet(), Outlet(topics, followers, resources.metrics, time.time_ns() // 10**6)
+                receiving = asyncio.create_task(_receive(socket, decoder, inlet))
+                sending = asyncio.create_task(_send(socket, outlet, packed=query.get("format") == "msgpack"))
+                tasks.callback(sending.cancel)
+                running = asyncio.create_task(
+                    asyncio.to_thread(lambda: Room(resources, inlet, outlet, recogniser).run())
+                )
+                try:
+                    await asyncio.shield(running)
+                finally:  # also when the client has vanished: its followers still get the last words
+                    receiving.cancel()
+                    inlet.end()
+                    await running
+            outlet.end()
+            await _close(request, socket, sending, receiving)
+        return socket
+
+
+async def _receive(socket: web.WebSocketResponse, decoder: PcmDecoder, inlet: Inlet) -> tuple[int, str]:
+    """The code and the reason to close with."""
+    try:
+        while (message := await socket.receive()).type == WSMsgType.BINARY:
+            await inlet.put(decoder.push(message.data))
+            await asyncio.sleep(0)  # or a client who has sent a great deal would keep the loop from the others
+        await inlet.put(decoder.flush())
+        if message.type == WSMsgType.TEXT and message.data != END:
+            return WSCloseCode.UNSUPPORTED_DATA, f"send sound as binary messages, and then the text {END}"
+        return WSCloseCode.OK, ""
+    except TimeoutError:
+        return WSCloseCode.POLICY_VIOLATION, str(stalled(IDLE_SECONDS))
+    finally:
+        inlet.end()
+
+
+async def _send(socket: web.WebSocketResponse, outlet: Outlet, *, packed: bool) -> None:
+    async for message in outlet.messages():
+        with suppress(ConnectionError):
+            await (socket.send_bytes(msgpack.packb(message)) if packed else socket.send_str(wire.to_json(message)))
+
+
+async def _close(
+    request: web.Request,
+    socket: web.WebSocketResponse,
+    sending: asyncio.Task[None],
+    receiving: asyncio.Task[tuple[int, str]],
+) -> None:
+    await asyncio.wait([receiving])
+    code, reason = (WSCloseCode.GOING_AWAY, "the server is stopping") if receiving.cancelled() else receiving.result()
+    try:
+        async with asyncio.timeout(IDLE_SECONDS):
+            await sending
+            await socket.close(code=code, message=reason.encode())
+    except TimeoutError:
+        if request.transport:
+            request.transport.abort()
+
+
+@contextmanager
+def _published(name: str | None) -> Iterator[Publisher | None]:
+    if name is None:
+        yield None
+        return
+    try:
+        endpoint = RoomEndpoint(name)
+    except wire.WireError as error:
+        raise invalid("name", str(error)) from error
+    endpoint.directory.mkdir(exist_ok=True)
+    keys = (key, key.parent) if (key := endpoint.key()) else None
+    with ExitStack() as stack:
+        try:
+            publisher = stack.enter_context(publishing(endpoint, keys))
+        except InputError as error:
+            cause = f"the room {name} is in use" if "in use" in str(error) else str(error)
+            raise Refusal(HTTPStatus.CONFLICT, "room_in_use", cause, "name") from error
+        try:
+            yield publisher
+        finally:
+            stack.close()
+            _remove(endpoint.directory)
+
+
+def _remove(directory: Path) -> None:
+    with suppress(OSError):
+        (directory / "socket.lock").unlink(missing_ok=True)
+        directory.rmdir()
+
+
+def _checked(query: Mapping[str, str]) -> Mapping[str, str]:
+    """A misspelled rate would otherwise give nonsense in silence."""
+    for name in query:
+        if name not in _PARAMETERS:
+            raise invalid(name, f"a room has no parameter {name!r}; it has {', '.join(_PARAMETERS)}")
+    if query.get("format", "json") not in ("json", "msgpack"):
+        raise invalid("format", "the format must be json or msgpack")
+    return query
+
+
+def _number(query: Mapping[str, str], name: str, default: int) -> int:
+    if not re.fullmatch("[0-9]{1,9}", query.get(name, "0")):
+        raise invalid(name, f"{name} must be a whole number")
+    return int(query.get(name, default))

@@ -1,0 +1,139 @@
+"""Speech to text by the Wyoming protocol, for Home Assistant."""
+
+import asyncio
+import socket
+from contextlib import aclosing, closing, suppress
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+from wyoming.asr import Transcript
+from wyoming.error import Error
+from wyoming.event import Event, Eventable, async_read_event, async_write_event
+from wyoming.info import AsrModel, AsrProgram, Attribution, Info
+from wyoming.ping import Pong
+
+from rtsep.arrays import Floats
+from rtsep.events import joined
+from rtsep.signal.framing import RATE
+from rtsep_daemons.server.metrics import WYOMING
+from rtsep_daemons.server.pcm import MAX_MESSAGE_BYTES, PcmDecoder
+from rtsep_daemons.server.pool import LIVE
+from rtsep_daemons.server.recording import Recording, too_long
+from rtsep_daemons.server.refusal import Refusal, invalid, stalled, too_large
+from rtsep_daemons.server.resources import IDLE_SECONDS, Resources
+
+# The sound is held in memory until it stops.
+MAX_MINUTES = 10
+_ENCODINGS = {2: "s16le", 4: "s32le"}
+_DRAIN_SECONDS = 5
+
+
+async def listen(listener: socket.socket, resources: Resources) -> asyncio.Server:
+    async def attend(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        with closing(writer), suppress(OSError, EOFError, asyncio.CancelledError):
+            await _Connection(reader, writer, resources).run()
+
+    def protocol() -> asyncio.Protocol:
+        return asyncio.StreamReaderProtocol(_BoundedReader(), attend)
+
+    return await asyncio.get_running_loop().create_server(protocol, sock=listener)
+
+
+class _BoundedReader(asyncio.StreamReader):
+    """The library would read whatever length an event states."""
+
+    async def readexactly(self, n: int) -> bytes:
+        if n > MAX_MESSAGE_BYTES:
+            raise too_large("event", f"an event may hold at most {MAX_MESSAGE_BYTES} bytes")
+        return await super().readexactly(n)
+
+
+class _Connection:
+    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, resources: Resources) -> None:
+        self._reader, self._writer, self._resources = reader, writer, resources
+
+    async def run(self) -> None:
+        """Any number of requests, until one is refused. Events that are not known are passed over."""
+        language = ""
+        try:
+            while True:
+                event = await self._read(None)
+                if event.type == "describe":
+                    await self._write(_info(self._resources))
+                elif event.type == "ping":
+                    await self._write(Pong(event.data.get("text")))
+                elif event.type == "transcribe":
+                    language = str(event.data.get("language") or "")
+                elif event.type in ("audio-start", "audio-chunk", "audio-stop"):
+                    with self._resources.stream(WYOMING):
+                        transcript = await self._transcribe(event, language)
+                    await self._write(transcript)
+                    language = ""
+        except Refusal as refusal:
+            self._resources.metrics.refusals.labels(refusal.code).inc()
+            await self._write(Error(str(refusal), refusal.code))
+            await self._drain()
+
+    async def _transcribe(self, first: Event, language: str) -> Transcript:
+        engines, recogniser = self._resources.engines, self._resources.recogniser(LIVE, language)
+        samples = await self._sound(first)
+        recording = Recording(self._resources, WYOMING, lambda: np.split(samples, range(RATE, len(samples), RATE)))
+        async with aclosing(recording.finals(engines.for_command, recogniser)) as heard:
+            finals = [final async for final in heard if not engines.household or final.talker in engines.household]
+        finals.sort(key=lambda final: final.start_sample)
+        text = joined(word for final in finals for word in final.words)
+        return Transcript(text, language=(finals[0].language or None) if finals else None)
+
+    async def _sound(self, event: Event) -> Floats:
+        minutes = min(MAX_MINUTES, self._resources.max_minutes)
+        decoder, pieces, length = None, [np.zeros(0, np.float32)], 0
+        while event.type != "audio-stop":
+            if event.type == "audio-chunk":
+                decoder = decoder or _decoder(event.data)
+                if len(piece := decoder.push(event.payload or b"")):
+                    pieces.append(piece)
+                if (length := length + len(piece)) > 60 * minutes * RATE:
+                    raise too_long(minutes)
+            elif event.type == "ping":
+                await self._write(Pong(event.data.get("text")))
+            event = await self._read(IDLE_SECONDS)
+        return np.concatenate([*pieces, decoder.flush()] if decoder else pieces)
+
+    async def _read(self, patience_seconds: float | None) -> Event:
+        """Raises EOFError when the client has gone."""
+        try:
+            async with asyncio.timeout(patience_seconds):
+                event = await async_read_event(self._reader)
+        except TimeoutError as error:
+            raise stalled(IDLE_SECONDS) from error
+        except (KeyError, TypeError, AttributeError, RecursionError):  # JSON, but not an event
+            event = None
+        if event and isinstance(event.data, dict):
+            return event
+        raise EOFError if self._reader.at_eof() else invalid(None, "that is not a Wyoming event")
+
+    async def _write(self, message: Eventable) -> None:
+        await async_write_event(message.event(), self._writer)
+
+    async def _drain(self) -> None:
+        """A client reads only when it has sent all its sound. Closing before that would hide the error from it."""
+        self._writer.write_eof()
+        async with asyncio.timeout(_DRAIN_SECONDS):
+            while await self._reader.read(MAX_MESSAGE_BYTES):
+                pass
+
+
+def _decoder(data: dict[str, Any]) -> PcmDecoder:
+    rate, width, channels = (data.get(name) for name in ("rate", "width", "channels"))
+    if not (isinstance(rate, int) and isinstance(channels, int) and width in tuple(_ENCODINGS)):
+        raise invalid(None, "sound needs a whole rate, a whole number of channels, and a width of 2 or 4")
+    return PcmDecoder(rate, channels, _ENCODINGS[width])
+
+
+def _info(resources: Resources) -> Info:
+    pool = resources.pool
+    name, languages = (pool.settings.model_name, pool.abilities().languages) if pool else ("grammar", ("en",))
+    common: dict[str, Any] = {"attribution": Attribution("rtsep", ""), "installed": True, "version": version("rtsep")}
+    model = AsrModel(name=name, description=name, languages=list(languages), **common)
+    return Info(asr=[AsrProgram(name="rtsep", description="Knows who is speaking", models=[model], **common)])
