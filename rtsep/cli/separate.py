@@ -19,7 +19,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("mixtures", type=Path, nargs="+", metavar="MIX", help="an audio or video file, or a directory of them")
     add("--out", type=Path, required=True, metavar="DIR", help="where to write")
     add("--channel", type=int, metavar="N", help="use only this channel, counting from 1 (default: mix them)")
-    add("--jobs", type=int, metavar="N", help="recordings to work on at once (default: one for each core)")
+    where = parser.add_mutually_exclusive_group().add_argument
+    where("--jobs", type=int, metavar="N", help="recordings to work on at once (default: one for each core)")
+    where("--cluster", metavar="ADDRESS", help="work on this Dask scheduler's workers, which must see the same files")
+    add("--resume", action="store_true", help="skip the recordings that an earlier run finished")
     add("--two-pass", action="store_true", help="hear it all first, so that everyone is known from their first word")
     add("--plot", action="store_true", help="also draw plot.png: the spectrogram coloured by talker, and the posterior")
     add_options(parser, VOICES, SEPARATION, TEXT)
@@ -28,11 +31,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from rtsep.app.recordings.separating import separate_many, separate_one
+    from rtsep.app.recordings.separating import separate_all
     from rtsep_clients.formats import printable
 
     if options.jobs is not None and not 1 <= options.jobs <= _MAX_JOBS:
         raise InputError(f"--jobs must be from 1 to {_MAX_JOBS}, not {options.jobs}")
-    first, *more = options.mixtures
-    for path in separate_many(options) if more or first.is_dir() else separate_one(options, first, options.out):
+    for path in separate_all(options):
         print(printable(str(path)), flush=True)

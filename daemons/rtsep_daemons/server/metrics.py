@@ -24,6 +24,9 @@ class Metrics:
         self.latency = histogram("latency_seconds", "From a room's input to its audio/ message", _LATENCY_BUCKETS)
         self.streams = Gauge("rtsep_streams", "Streams that are open", ["kind"], registry=registry)
         self.recognisers = Gauge("rtsep_recognisers", "Recognisers that are ready", registry=registry)
+        self.calls = Gauge(
+            "rtsep_recogniser_calls", "Calls that are with a recogniser or wait for one", registry=registry
+        )
         self.sound = counter("sound_seconds", "Sound that has been separated", "kind")
         self.refusals = counter("refusals", "Requests that were answered with an error", "code")
         self.lost_input = counter("dropped_input_samples", "Rooms' samples that were lost before separation")

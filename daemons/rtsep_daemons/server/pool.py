@@ -67,8 +67,9 @@ class RecogniserPool:
     def ask(self, question: Question, priority: int) -> list[Answer]:
         """Waits its turn. Raises Refusal if no worker could answer."""
         call = _Call(priority, next(self._numbers), question, Future())
-        self._put(call)
-        return call.answers.result()
+        with self._metrics.calls.track_inprogress():
+            self._put(call)
+            return call.answers.result()
 
     def close(self) -> None:
         with self._lock:

@@ -29,7 +29,9 @@ def drafted(directory: Path) -> Iterator[Path]:
         directory.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=_DRAFT_PREFIX, dir=directory) as draft:
             yield Path(draft)
-            for file in Path(draft).iterdir():
+            # Streams, events.jsonl, and then the rest: a run that is killed midway is neither taken for finished,
+            # nor its transcripts for the user's own.
+            for file in sorted(Path(draft).iterdir(), key=lambda file: (file.suffix != ".wav", file.name)):
                 file.replace(directory / file.name)
 
 

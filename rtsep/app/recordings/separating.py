@@ -1,16 +1,17 @@
-"""Runs `rtsep separate` over one recording, or over many with a process for each core."""
+"""Runs `rtsep separate` over one recording, or over many: with a process for each core, or on a cluster."""
 
+import sys
 from argparse import Namespace
 from collections.abc import Iterator
-from concurrent.futures.process import BrokenProcessPool
 from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
 from rtsep.app.building import build_engine
 from rtsep.app.options import text_settings
+from rtsep.app.recordings.cluster import cluster_executor
 from rtsep.app.recordings.output import abandoned_drafts_removed
-from rtsep.app.recordings.separation_job import Job
+from rtsep.app.recordings.separation_job import Job, is_finished
 from rtsep.app.recordings.workers import Workers
 from rtsep.audio.audiofile import find_audio, read_blocks
 from rtsep.errors import InputError
@@ -38,24 +39,59 @@ def separate_one(options: Namespace, mixture: Path, out: Path, *, progress: bool
         return job.run(engine, transcriber, engine.talkers if options.talkers else ())
 
 
-def separate_many(options: Namespace) -> Iterator[Path]:
-    """Each recording gets a folder of its own name. One that fails does not stop the rest."""
-    folders = _folders(find_audio(options.mixtures), options.out)
+def separate_all(options: Namespace) -> Iterator[Path]:
+    """The files written. Of several recordings, each gets a folder of its own name."""
+    first, *more = options.mixtures
+    several = more or first.is_dir()
+    folders = _folders(find_audio(options.mixtures), options.out) if several else {options.out: first}
+    if options.resume:
+        kinds = {"text": not options.no_text, "plot": options.plot}
+        finished = [out for out, mixture in folders.items() if is_finished(mixture, out, **kinds)]
+        print(f"skipping {len(finished)} of {len(folders)} recordings, which are finished", file=sys.stderr)
+        for out in finished:
+            del folders[out]
+    if folders and (several or options.cluster):
+        yield from _separate_many(options, folders)
+    elif folders:
+        yield from separate_one(options, first, options.out)
+
+
+def _separate_many(options: Namespace, folders: dict[Path, Path]) -> Iterator[Path]:
+    """One recording that fails does not stop the rest."""
+    if options.cluster and (pipes := [mixture for mixture in folders.values() if mixture.is_fifo()]):
+        raise InputError(f"{pipes[0]}: a cluster's workers need a file and not a pipe")
     build_engine(options)  # what is wrong with the flags is said once, and the kernels are compiled once
     if (text := text_settings(options)) and not options.grammar:
         from rtsep.text.loading import prepare
 
         prepare(text)
-    failures = []
-    with abandoned_drafts_removed(folders), Workers(options.jobs or _affordable_jobs()) as pool:
-        runs = [pool.submit(separate_one, options, mixture, out, progress=False) for out, mixture in folders.items()]
-        for mixture, run in zip(folders.values(), runs, strict=True):
+    failures, anywhere = [], _from_any_directory(options)
+    executor = cluster_executor(options.cluster) if options.cluster else Workers(options.jobs or _affordable_jobs())
+    with abandoned_drafts_removed(folders), executor as pool:
+        runs = [
+            pool.submit(separate_one, anywhere, mixture.absolute(), out.absolute(), progress=False)
+            for out, mixture in folders.items()
+        ]
+        for (out, mixture), run in zip(folders.items(), runs, strict=True):
             try:
-                yield from run.result()
-            except (InputError, OSError, BrokenProcessPool) as error:
-                failures.append(str(error) if str(mixture) in str(error) else f"{mixture}: {error}")
+                written = [out / path.name for path in run.result()]
+                if not all(path.exists() for path in written):
+                    raise InputError(f"it was written to a disk of the worker's own; {out} must be shared with it")
+            except Exception as error:  # a cluster has errors of its own, and a worker may lack anything
+                cause = str(error).replace(str(mixture.absolute()), str(mixture)) or "the cluster was lost"
+                failures.append(cause if str(mixture) in cause else f"{mixture}: {cause}")
+            else:
+                yield from written
     if failures:
         raise InputError(f"{len(failures)} of {len(folders)} recordings failed: {'; '.join(failures)}")
+
+
+def _from_any_directory(options: Namespace) -> Namespace:
+    """What one recording's worker needs, with absolute paths."""
+    given = {name: value.absolute() if isinstance(value, Path) else value for name, value in vars(options).items()}
+    if options.model and Path(options.model, "config.json").is_file():
+        given["model"] = str(Path(options.model).absolute())
+    return Namespace(**given | {"mixtures": ()})
 
 
 def _folders(mixtures: list[Path], out: Path) -> dict[Path, Path]:

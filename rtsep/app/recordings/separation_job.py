@@ -27,6 +27,15 @@ EVENTS = "events.jsonl"
 PLOT = "plot.png"
 
 
+def is_finished(mixture: Path, out: Path, *, text: bool, plot: bool) -> bool:
+    """Whether `out` has these files, from after the recording last changed. The streams are in place before them."""
+    names = [EVENTS, *(f"transcript.{name}" for name in formats.FORMATS if text), *([PLOT] if plot else [])]
+    try:
+        return mixture.is_file() and all((out / name).stat().st_mtime >= mixture.stat().st_mtime for name in names)
+    except OSError:
+        return False
+
+
 class Job:
     """Making one refuses what can be refused before the slow models are loaded."""
 

@@ -1,0 +1,17 @@
+"""`rtsep`, with the server's timings taken from a JSON object that comes before the arguments."""
+
+import json
+import sys
+
+if __name__ == "__main__":
+    timings = json.loads(sys.argv.pop(1))
+    from rtsep.audio import capture
+
+    capture.MAX_BACKLOG_SECONDS = timings["backlog_seconds"]
+    from rtsep.cli.main import main
+    from rtsep_daemons.server import resources
+    from rtsep_daemons.server.rooms import inlet
+
+    inlet.MAX_LATE_SECONDS = 3 * timings["backlog_seconds"]
+    resources.IDLE_SECONDS = timings["idle_seconds"]
+    sys.exit(main())

@@ -1,0 +1,83 @@
+"""Live rooms with text, from a program and from a browser's microphone."""
+
+import asyncio
+import os
+import shutil
+import signal
+
+import numpy as np
+from playwright.sync_api import expect, sync_playwright
+
+from rtsep.signal.framing import RATE
+from tests.clients.harness import wait_until
+from tests.daemon.running import PATIENCE_SECONDS, children, is_alive
+from tests.server.scenes import APOLOGY, GREETING, alone, encoded, exchange, share_found
+
+FLAGS = ("--model", "tiny", "--talkers", "linda,others")
+
+
+def test_rooms_share_a_recogniser_and_each_gets_its_own_words_in_its_own_language(server):
+    async def play(samples, **query):
+        async with server.room(topics="text/", **query) as room:
+            await room.say(samples)
+            return await room.finish()
+
+    async def together():
+        return await asyncio.gather(play(exchange()), play(alone("john")), play(alone("linda"), language="fr"))
+
+    both, man, french = asyncio.run(together())
+    assert share_found(GREETING, both.finals("linda")) > 0.7 and share_found(APOLOGY, both.finals("others")) > 0.6
+    assert share_found(APOLOGY, man.finals("others")) > 0.7 and not man.finals("linda")
+    assert [{text["language"] for text in room.messages} for room in (both, french)] == [{"en"}, {"fr"}]
+
+
+def test_a_client_that_falls_silent_gets_its_last_words(server):
+    async def play():
+        async with server.room() as room:
+            await room.say(alone("linda")[:-3000])
+            await room.until("text/linda/", lambda text: text["final"])
+            await room.until("status/", lambda status: status["state"] == "no-microphone")
+            return await room.finish()
+
+    assert share_found(GREETING, asyncio.run(play()).finals("linda")) > 0.7
+
+
+def test_the_page_sends_a_browsers_microphone_and_shows_the_words(server, tmp_path):
+    sound = tmp_path / "sound.wav"
+    sound.write_bytes(encoded(np.pad(alone("linda"), (0, RATE))))
+    flags = ["--use-fake-ui-for-media-stream", "--use-fake-device-for-media-stream", "--disable-gpu", "--disable-quic"]
+    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=program, args=[*flags, f"--use-file-for-fake-audio-capture={sound}"]
+        )
+        page = browser.new_page()
+        page.goto(server.url)
+        page.fill("#room", "a/b")
+        page.click("text=Listen")
+        expect(page.locator("#state")).to_contain_text("with no slash", timeout=1000 * PATIENCE_SECONDS)
+        page.fill("#room", "study")
+        page.click("text=Listen")
+        expect(page.locator(".final", has_text="garden").first).to_be_visible(timeout=1000 * PATIENCE_SECONDS)
+        page.click("button")
+        expect(page.locator("#state")).to_have_text("stopped", timeout=1000 * PATIENCE_SECONDS)
+
+
+def test_a_signal_makes_a_final_of_every_partial_and_leaves_no_process(start):
+    server = start(*FLAGS, "--recognisers", 1, "--endpoint-ms", 10_000)
+    workers = children(server.process.pid)
+
+    async def play():
+        async with server.room() as room:
+            await room.say(alone("linda"), paced=True)
+            while not room.on("text/"):
+                await room.say(alone("linda"), paced=True)
+            os.killpg(server.process.pid, signal.SIGINT)
+            await room.reading
+            return room
+
+    room = asyncio.run(play())
+    assert not room.on("text/")[0]["final"] and room.finals("linda")
+    assert (room.messages[-1]["state"], room.socket.close_code) == ("stopped", 1001)
+    assert (server.process.wait(PATIENCE_SECONDS), server.errors()) == (0, "")
+    wait_until(lambda: not any(map(is_alive, workers)))
