@@ -20,7 +20,10 @@ log = logging.getLogger(__name__)
 
 
 class Engines:
-    """`voices` is replaced, never changed. `household` holds those whom `--talkers` names."""
+    """`voices` is replaced, never changed. `household` holds those whom `--talkers` names.
+
+    The engine's modules are imported late, since `build_engine` says when they are being compiled.
+    """
 
     def __init__(self, options: Namespace, folder: VoiceFolder) -> None:
         self._settings, self._talkers = engine_settings(options), options.talkers
@@ -43,23 +46,18 @@ class Engines:
 
     def for_upload(self, read: "Reader", known: Mapping[str, Voice]) -> "Engine":
         """`known` voices stand in place of the server's. Unless talkers are named, whoever is not known is a guest."""
+        from rtsep_daemons.server.recording_engines import recording_engine
+
         if self._talkers and not known:
-            return self._for_recording(read, self.voices, self._talkers, self._settings.guests)
-        return self._for_recording(read, known or self.voices, (), not self._settings.plain)
+            return recording_engine(self.voices, self._talkers, self._settings, read)
+        return recording_engine(
+            known or self.voices, (), replace(self._settings, guests=not self._settings.plain), read
+        )
 
     def for_command(self, read: "Reader") -> "Engine":
-        """With room for strangers: two who are named would otherwise share out a television between them."""
-        talkers = (*self.household, OTHERS) if self.household else ()
-        return self._for_recording(read, self.voices, talkers, self._settings.guests)
+        from rtsep_daemons.server.recording_engines import household_engine
 
-    def _for_recording(
-        self, read: "Reader", voices: Mapping[str, Voice], talkers: tuple[str, ...], guests: bool
-    ) -> "Engine":
-        from rtsep.engine.engine import Engine
-        from rtsep.engine.two_pass import TwoPassEngine
-
-        settings = replace(self._settings, guests=guests)
-        return Engine(voices, talkers, settings) if settings.plain else TwoPassEngine(voices, talkers, settings, read)
+        return household_engine(self.voices, self.household, self._settings, read)
 
 
 def _readable(folder: VoiceFolder, household: tuple[str, ...]) -> Mapping[str, Voice]:

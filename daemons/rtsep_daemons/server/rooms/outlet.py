@@ -24,6 +24,9 @@ class Outlet:
         self._loop, self._woken = asyncio.get_running_loop(), asyncio.Event()
         self._wake_is_due = self._ended = False
 
+    def is_wanted(self, topic: str) -> bool:
+        return bool(self.followers) or topic.startswith(self._topics)
+
     def send(self, topic: str, fields: Fields) -> None:
         if self.followers:
             self.followers.send(topic, fields)

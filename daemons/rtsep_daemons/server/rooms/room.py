@@ -9,7 +9,7 @@ from rtsep.app.messages import audio_fields, event_fields
 from rtsep.audio.capture import Block
 from rtsep.events import Audio, Event, Transcript
 from rtsep.signal.framing import RATE
-from rtsep_clients.wire import STOPPED
+from rtsep_clients.wire import STOPPED, topic
 from rtsep_daemons.pace import Pace
 from rtsep_daemons.server.metrics import ROOM
 from rtsep_daemons.server.pooled_recogniser import PooledRecogniser
@@ -114,7 +114,8 @@ class Room:
         for event in events:
             if isinstance(event, Audio):
                 captured_ns = self._timeline.captured_ns(event.start_sample)
-                self._outlet.send(*audio_fields(event, captured_ns))
+                if self._outlet.is_wanted(topic("audio", event.talker)):
+                    self._outlet.send(*audio_fields(event, captured_ns))
                 self._status.note_published(captured_ns)
                 self._metrics.latency.observe((time.time_ns() - captured_ns) / 1e9)
                 if self._text:
