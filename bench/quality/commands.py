@@ -11,16 +11,17 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 
 from bench.voices import VoiceCache, run_on_corpus
-from rtsep.app.pipeline import run_to_end
 from rtsep.arrays import Floats
 from rtsep.engine.settings import Settings
-from rtsep.events import Audio, Event, Transcript
+from rtsep.events import Audio, Transcript
 from rtsep.scoring.wer import wer_percent
 from rtsep.signal.framing import HOP, RATE
 from rtsep.text.loading import build_recogniser
+from rtsep.text.recogniser import Recogniser
+from rtsep.text.recording import recording_transcriber
 from rtsep.text.settings import TextSettings
-from rtsep.text.transcriber import Transcriber
-from rtsep.voices.voice import OTHERS, Voice
+from rtsep.voices.voice import Voice
+from rtsep_daemons.server.recording import finals_of
 from rtsep_daemons.server.recording_engines import household_engine
 from training.data import corpus
 
@@ -29,18 +30,18 @@ _TEXT = TextSettings(partial_ms=0)
 _SCENES = "a command alone", "a command over the television", "the television alone"
 
 
-def _words(events: Iterable[Event]) -> str:
-    finals = [event for event in events if isinstance(event, Transcript) and event.talker != OTHERS]
+def _words(finals: Iterable[Transcript]) -> str:
     return " ".join(final.text for final in sorted(finals, key=lambda final: final.start_sample))
 
 
-def _served(sound: Floats, household: Mapping[str, Voice], transcriber: Transcriber) -> str:
+def _served(sound: Floats, household: Mapping[str, Voice], recogniser: Recogniser) -> str:
     engine = household_engine(household, list(household), Settings(), lambda: [sound])
-    return _words(run_to_end(engine, [sound], transcriber))
+    return _words(finals_of(engine, [sound], recording_transcriber(recogniser, _TEXT), household))
 
 
-def _bare(sound: Floats, transcriber: Transcriber) -> str:
-    return _words(transcriber.flush(Audio("", at, sound[at : at + HOP], True) for at in range(0, len(sound), HOP)))
+def _bare(sound: Floats, recogniser: Recogniser) -> str:
+    hops = (Audio("", at, sound[at : at + HOP], True) for at in range(0, len(sound), HOP))
+    return _words(recording_transcriber(recogniser, _TEXT).flush(hops))
 
 
 def report(options: Namespace) -> None:
@@ -57,8 +58,8 @@ def report(options: Namespace) -> None:
             television *= 0.5 * command.std() / television.std()
             said.append(sentence.text)
             for scene, sound in zip(_SCENES, (command, command + television, television), strict=True):
-                heard[scene, "Whisper alone"].append(_bare(sound, Transcriber(recogniser, _TEXT)))
-                heard[scene, "rtsep"].append(_served(sound, household, Transcriber(recogniser, _TEXT)))
+                heard[scene, "Whisper alone"].append(_bare(sound, recogniser))
+                heard[scene, "rtsep"].append(_served(sound, household, recogniser))
     print(f"| scene | heard by | answers with words, of {len(said)} | word errors (%) |\n| --- | --- | ---: | ---: |")
     for (scene, system), texts in heard.items():
         errors = "" if scene == _SCENES[-1] else f"{wer_percent(said, texts):.1f}"

@@ -29,7 +29,7 @@ from rtsep.app.pipeline import run_to_end
 from rtsep.arrays import Floats
 from rtsep.engine.engine import Engine
 from rtsep.signal.framing import RATE
-from rtsep.text.loading import build_transcriber
+from rtsep.text.loading import build_recording_transcriber
 from rtsep.text.settings import TextSettings
 from rtsep.voices.enrolment import enroll
 from rtsep.voices.store import VoiceFolder, save_voice
@@ -37,7 +37,7 @@ from tests.daemon.running import children, memory_megabytes
 from tests.server.running import PATIENT, Server
 
 ROOMS, MAX_ROOM_MEGABYTES, LEAST_THREAD_GAIN = 12, 25, 1.8
-_SECONDS = 10
+_SECONDS, _RECORDED_SECONDS = 10, 25
 _NOISE_RMS = 1e-3
 
 
@@ -77,11 +77,14 @@ def _load(server: Server, count: int, sound: Floats) -> Load:
 
 
 def _recording_share(engine: Engine, text: TextSettings | None) -> float:
-    transcriber, blocks = build_transcriber(text) if text else None, np.split(talk(_SECONDS), _SECONDS)
+    transcriber, blocks = (
+        build_recording_transcriber(text) if text else None,
+        np.split(talk(_RECORDED_SECONDS), _RECORDED_SECONDS),
+    )
     began = time.process_time()
     for _ in run_to_end(engine.sibling(), blocks, transcriber):
         pass
-    return (time.process_time() - began) / _SECONDS
+    return (time.process_time() - began) / _RECORDED_SECONDS
 
 
 def _thread_gain(engine: Engine) -> float:

@@ -10,18 +10,19 @@ import tempfile
 import time
 import urllib.request
 from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 import aiohttp
 import msgpack
 import numpy as np
+import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
 from rtsep.arrays import Floats
 from rtsep.signal.framing import RATE
 from rtsep_clients.wire import Message
-from tests.daemon.running import PATIENCE_SECONDS, children
+from tests.daemon.running import PATIENCE_SECONDS
 
 _PROGRAM = ["-c", "from rtsep.cli.main import main; raise SystemExit(main())"]
 _ADJUSTED_PROGRAM = ["-P", str(Path(__file__).with_name("adjusted.py"))]
@@ -57,7 +58,7 @@ class Server:
         return sum(sample.value for sample in samples if labels.items() <= sample.labels.items())
 
     def recognisers(self) -> list[int]:
-        return [pid for pid in children(self.process.pid) if b"spawn_main" in Path(f"/proc/{pid}/cmdline").read_bytes()]
+        return [child.pid for child in psutil.Process(self.process.pid).children() if _is_recogniser(child)]
 
     def errors(self) -> str:
         self._errors.seek(0)
@@ -111,6 +112,12 @@ class RoomClient:
         while (message := await self.socket.receive()).type in (aiohttp.WSMsgType.BINARY, aiohttp.WSMsgType.TEXT):
             self.messages.append((json.loads if isinstance(message.data, str) else msgpack.unpackb)(message.data))
         self.reason = message.extra or ""
+
+
+def _is_recogniser(child: psutil.Process) -> bool:
+    with suppress(psutil.NoSuchProcess):
+        return "--multiprocessing-fork" in child.cmdline()
+    return False
 
 
 def pcm(samples: Floats) -> bytes:

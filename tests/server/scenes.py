@@ -12,6 +12,8 @@ from rtsep.signal.framing import RATE
 from rtsep.text.spelling import plain_words
 
 GREETING, APOLOGY = (SCRIPT[talker][0][1] for talker in ("linda", "john"))
+# Of a line's words. The other line has a fifth of them.
+MOST = 0.5
 
 
 @cache

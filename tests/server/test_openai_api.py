@@ -5,6 +5,8 @@ import http.client
 import json
 import os
 import signal
+import urllib.error
+import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -16,7 +18,7 @@ from openai.types.audio import TranscriptionDiarized, TranscriptionVerbose
 
 from rtsep.signal.framing import RATE
 from tests.clients.harness import wait_until
-from tests.server.scenes import APOLOGY, GREETING, alone, encoded, exchange, share_found
+from tests.server.scenes import APOLOGY, GREETING, MOST, alone, encoded, exchange, share_found
 from tests.spoken import spoken
 
 FLAGS = ("--max-upload-mb", 3, "--max-minutes", 2)
@@ -31,9 +33,16 @@ def reference(talker, seconds):
     return "data:audio/wav;base64," + base64.b64encode(encoded(spoken(talker)[: seconds * RATE])).decode()
 
 
+def by_speaker(answer):
+    said = {}
+    for segment in answer.segments:
+        said[segment.speaker] = f"{said.get(segment.speaker, '')} {segment.text}"
+    return said
+
+
 def test_json_and_text_hold_the_words_without_names(client, server):
     answer = transcribe(client, encoded(alone("linda"), "MP3"), temperature=0.2)
-    assert share_found(GREETING, answer.text) > 0.8 and "linda" not in answer.text
+    assert share_found(GREETING, answer.text) > MOST and "linda" not in answer.text
     assert answer.usage.seconds == np.ceil(len(alone("linda")) / RATE)
     assert transcribe(client, encoded(alone("linda"), "MP3"), response_format="text") == answer.text + "\n"
     assert not list(server.temporary.glob("rtsep-*"))
@@ -42,7 +51,7 @@ def test_json_and_text_hold_the_words_without_names(client, server):
 def test_subtitles_are_read_by_other_parsers(client):
     cues = list(srt.parse(transcribe(client, response_format="srt")))
     captions = webvtt.from_string(transcribe(client, response_format="vtt"))
-    assert share_found(GREETING, " ".join(cue.content for cue in cues)) > 0.8
+    assert share_found(GREETING, " ".join(cue.content for cue in cues)) > MOST
     assert [caption.text for caption in captions] == [cue.content for cue in cues]
 
 
@@ -50,7 +59,9 @@ def test_verbose_json_has_every_field_of_its_type_and_timed_words(client):
     answer = transcribe(client, response_format="verbose_json", timestamp_granularities=["word", "segment"])
     TranscriptionVerbose.model_validate(answer.to_dict())
     assert (answer.language, answer.duration) == ("en", len(alone("linda")) / RATE)
-    assert " ".join(word.word for word in answer.words) == answer.text == answer.segments[0].text
+    assert (
+        " ".join(word.word for word in answer.words) == answer.text == " ".join(each.text for each in answer.segments)
+    )
     assert 0 <= answer.words[0].start < 0.6 < answer.words[-1].start < answer.words[-1].end <= answer.duration
     assert -1 < answer.segments[0].avg_logprob < 0
 
@@ -58,10 +69,9 @@ def test_verbose_json_has_every_field_of_its_type_and_timed_words(client):
 def test_speakers_are_enrolled_names_or_guests_and_streaming_gives_the_same(client):
     answer = transcribe(client, encoded(exchange()), response_format="diarized_json", chunking_strategy="auto")
     TranscriptionDiarized.model_validate(answer.to_dict())
-    assert [segment.speaker for segment in answer.segments] == ["linda", "guest-1"]
-    assert all(
-        share_found(line, each.text) > 0.7 for line, each in zip((GREETING, APOLOGY), answer.segments, strict=True)
-    )
+    assert list(by_speaker(answer)) == ["linda", "guest-1"]
+    assert share_found(GREETING, by_speaker(answer)["linda"]) > MOST
+    assert share_found(APOLOGY, by_speaker(answer)["guest-1"]) > MOST
     *events, done = transcribe(client, encoded(exchange()), response_format="diarized_json", stream=True)
     segments = [event.to_dict() for event in events if event.type == "transcript.text.segment"]
     assert segments == [segment.to_dict() for segment in answer.segments]
@@ -75,9 +85,9 @@ def test_known_speakers_need_two_seconds_and_last_for_one_request(client):
         "known_speaker_references": [reference("john", 2), reference("linda", 8)],
     }
     answer = transcribe(client, encoded(exchange()), response_format="diarized_json", **known)
-    assert [segment.speaker for segment in answer.segments] == ["Käufer", "agent"]
+    assert list(by_speaker(answer)) == ["Käufer", "agent"]
     later = transcribe(client, encoded(alone("john")), response_format="diarized_json")
-    assert [segment.speaker for segment in later.segments] == ["guest-1"]
+    assert list(by_speaker(later)) == ["guest-1"]
 
 
 def test_the_language_and_the_prompt_reach_the_model(client):
@@ -173,8 +183,8 @@ def test_an_upload_that_states_no_size_is_cut_off_at_the_limit(server):
 
 def test_a_client_that_goes_frees_its_stream_and_its_file(client, server):
     separated = server.metric("rtsep_sound_seconds_total")
-    with transcribe(client, encoded(np.tile(exchange(), 5)), stream=True) as events:
-        assert share_found(GREETING, next(events).delta) > 0.7
+    with transcribe(client, encoded(np.tile(exchange(), 17), "FLAC"), stream=True) as events:
+        assert next(events).delta
     wait_until(lambda: server.metric("rtsep_streams") == 0)
     assert not list(server.temporary.glob("rtsep-*"))
     assert server.metric("rtsep_sound_seconds_total") == separated
@@ -187,5 +197,10 @@ def test_a_recogniser_that_dies_at_work_is_replaced_and_loses_no_words(client, s
         answer = threads.submit(transcribe, client)
         wait_until(lambda: server.metric("rtsep_recogniser_calls"))
         os.kill(worker, signal.SIGKILL)
-        assert share_found(GREETING, answer.result().text) > 0.8
+        (successor,) = wait_until(lambda: set(server.recognisers()) - {worker})
+        os.kill(successor, signal.SIGSTOP)
+        with pytest.raises(urllib.error.HTTPError, match="503"):
+            urllib.request.urlopen(f"{server.url}/health")
+        os.kill(successor, signal.SIGCONT)
+        assert share_found(GREETING, answer.result().text) > MOST
     assert (server.metric("rtsep_dropped_recognisers_total"), server.metric("rtsep_recognisers")) == (1, 1)

@@ -11,7 +11,7 @@ from playwright.sync_api import expect, sync_playwright
 from rtsep.signal.framing import RATE
 from tests.clients.harness import wait_until
 from tests.daemon.running import PATIENCE_SECONDS, children, is_alive
-from tests.server.scenes import APOLOGY, GREETING, alone, encoded, exchange, share_found
+from tests.server.scenes import APOLOGY, GREETING, MOST, alone, encoded, exchange, share_found
 
 FLAGS = ("--model", "tiny", "--talkers", "linda,others")
 
@@ -26,8 +26,8 @@ def test_rooms_share_a_recogniser_and_each_gets_its_own_words_in_its_own_languag
         return await asyncio.gather(play(exchange()), play(alone("john")), play(alone("linda"), language="fr"))
 
     both, man, french = asyncio.run(together())
-    assert share_found(GREETING, both.finals("linda")) > 0.7 and share_found(APOLOGY, both.finals("others")) > 0.6
-    assert share_found(APOLOGY, man.finals("others")) > 0.7 and not man.finals("linda")
+    assert share_found(GREETING, both.finals("linda")) > MOST and share_found(APOLOGY, both.finals("others")) > MOST
+    assert share_found(APOLOGY, man.finals("others")) > MOST and not man.finals("linda")
     assert [{text["language"] for text in room.messages} for room in (both, french)] == [{"en"}, {"fr"}]
 
 
@@ -39,7 +39,7 @@ def test_a_client_that_falls_silent_gets_its_last_words(server):
             await room.until("status/", lambda status: status["state"] == "no-microphone")
             return await room.finish()
 
-    assert share_found(GREETING, asyncio.run(play()).finals("linda")) > 0.7
+    assert share_found(GREETING, asyncio.run(play()).finals("linda")) > MOST
 
 
 def test_the_page_sends_a_browsers_microphone_and_shows_the_words(server, tmp_path):

@@ -1,6 +1,7 @@
 """Speech to text for Home Assistant, through Wyoming's own client."""
 
 import asyncio
+import shutil
 import socket
 
 import numpy as np
@@ -14,11 +15,13 @@ from wyoming.event import Event, read_event
 from wyoming.info import Describe, Info
 from wyoming.ping import Ping
 
+from rtsep import save_voice
 from rtsep.signal.framing import RATE
 from tests.clients.harness import wait_until
 from tests.daemon.running import PATIENCE_SECONDS
 from tests.server.running import pcm
-from tests.server.scenes import APOLOGY, GREETING, alone, exchange, share_found
+from tests.server.scenes import APOLOGY, GREETING, MOST, alone, exchange, share_found
+from tests.spoken import enrolled
 
 FLAGS = ("--wyoming", "127.0.0.1:0", "--talkers", "linda,low", "--max-minutes", 1)
 
@@ -58,14 +61,22 @@ def test_it_describes_itself_and_passes_over_events_that_it_does_not_know(server
 def test_the_household_is_heard_and_the_television_is_not(server):
     requests = command(exchange()), command(alone("john")), command(alone("linda"), "en-GB", 44100, 2)
     both, television, household = map(Transcript.from_event, answers(server, *requests))
-    assert share_found(GREETING, both.text) > 0.7 and share_found(APOLOGY, both.text) < 0.4
+    assert share_found(GREETING, both.text) > MOST and share_found(APOLOGY, both.text) < 0.4
     assert television.text == ""
-    assert share_found(GREETING, household.text) > 0.8 and household.language == "en"
+    assert share_found(GREETING, household.text) > MOST and household.language == "en"
+
+
+def test_two_of_the_household_who_speak_in_turn_are_both_heard(start, household, tmp_path):
+    shutil.copy(household / "linda.voice", tmp_path)
+    save_voice(enrolled("john"), tmp_path)
+    server = start("--wyoming", "127.0.0.1:0", "--model", "tiny", "--voices", tmp_path, "--talkers", "linda,john")
+    (answer,) = answers(server, command(np.r_[alone("john"), alone("linda")]))
+    assert all(share_found(line, answer.data["text"]) > MOST for line in (GREETING, APOLOGY))
 
 
 def test_without_talkers_everyone_is_heard(start):
     (answer,) = answers(start("--wyoming", "127.0.0.1:0", "--model", "tiny"), command(alone("john")))
-    assert share_found(APOLOGY, answer.data["text"]) > 0.7
+    assert share_found(APOLOGY, answer.data["text"]) > MOST
 
 
 def test_no_sound_gives_no_words(server):

@@ -1,6 +1,5 @@
 """The HTTP side: its routes, its guard, its errors, and what it says of its own health."""
 
-import logging
 from http import HTTPStatus
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from prometheus_client import generate_latest
 
 from rtsep_daemons.server.access import check_site, check_token
 from rtsep_daemons.server.openai_api.routes import TranscriptionApi
-from rtsep_daemons.server.refusal import Refusal
+from rtsep_daemons.server.refusal import Refusal, as_refusal
 from rtsep_daemons.server.resources import Resources
 from rtsep_daemons.server.rooms.routes import RoomsApi
 
@@ -19,8 +18,6 @@ _PAGE_FILES = {"/": "index.html", "/microphone.js": "microphone.js", "/capture.j
 _PAGE_POLICY = "default-src 'self'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'none'"
 # They tell nothing of anyone, and neither a browser's address bar nor a load balancer sends a token.
 _UNGUARDED = ("/health", *_PAGE_FILES)
-
-log = logging.getLogger(__name__)
 
 
 def application(resources: Resources, token: str | None, *, on_loopback: bool) -> web.Application:
@@ -34,8 +31,11 @@ def application(resources: Resources, token: str | None, *, on_loopback: bool) -
     async def errors_as_json(request: web.Request, handler: Handler) -> web.StreamResponse:
         try:
             return await handler(request)
+        except web.HTTPException as error:
+            status = HTTPStatus(error.status)
+            refusal = Refusal(status, status.name.lower(), f"{status.phrase}: {request.method} {request.path}")
         except Exception as error:
-            refusal = _as_refusal(error, request)
+            refusal = as_refusal(error)
         resources.metrics.refusals.labels(refusal.code).inc()
         return web.json_response(refusal.as_json(), status=refusal.status)
 
@@ -57,16 +57,3 @@ def application(resources: Resources, token: str | None, *, on_loopback: bool) -
 
 async def _page_file(request: web.Request) -> web.FileResponse:
     return web.FileResponse(_STATIC / _PAGE_FILES[request.path], headers={"Content-Security-Policy": _PAGE_POLICY})
-
-
-def _as_refusal(error: Exception, request: web.Request) -> Refusal:
-    if isinstance(error, Refusal):
-        return error
-    if isinstance(error, web.HTTPException):
-        status = HTTPStatus(error.status)
-        return Refusal(status, status.name.lower(), f"{status.phrase}: {request.method} {request.path}")
-    if isinstance(error, ConnectionError):
-        return Refusal(HTTPStatus.BAD_REQUEST, "disconnected", "the connection was lost")
-    log.error("a request failed", exc_info=error)
-    cause = error.strerror if isinstance(error, OSError) and error.strerror else "the server's log has the cause"
-    return Refusal(HTTPStatus.INTERNAL_SERVER_ERROR, "internal_error", f"the request failed: {cause}")

@@ -3,11 +3,13 @@
 import itertools
 import logging
 import multiprocessing
+import sys
 import threading
 from collections.abc import Iterator
-from concurrent.futures import Future
+from concurrent.futures import Future, InvalidStateError
 from contextlib import contextmanager, suppress
 from http import HTTPStatus
+from multiprocessing import resource_tracker
 from multiprocessing.process import BaseProcess
 from queue import Empty, PriorityQueue
 from typing import Any, NamedTuple
@@ -49,6 +51,8 @@ class RecogniserPool:
         self._ready: set[BaseProcess] = set()
         self._lock, self._closing = threading.Lock(), threading.Event()
         metrics.recognisers.set_function(lambda: self.ready_count)
+        if sys.platform != "win32":  # started with the first worker, it would let that one's signals through
+            resource_tracker.ensure_running()
         for _ in range(count):
             threading.Thread(target=self._supervise, name="recogniser", daemon=True).start()
 
@@ -123,19 +127,18 @@ class RecogniserPool:
             first = pipe.recv()
         except (EOFError, OSError):
             first = InputError("the recogniser died while loading; --no-text works without it")
-        with self._lock:
-            if not self._abilities.done():
-                settle: Any = (
-                    self._abilities.set_exception if isinstance(first, InputError) else self._abilities.set_result
-                )
-                settle(first)
-        if isinstance(first, InputError):
-            if not self._abilities.exception() and not self._closing.is_set():
-                log.warning("%s", first)
-            if not self._ready:
-                self._fail_those_waiting()
-            self._closing.wait(_RETRY_SECONDS)
-            raise EOFError
+        if isinstance(first, Abilities):
+            with suppress(InvalidStateError):  # another came first
+                self._abilities.set_result(first)
+            return
+        with suppress(InvalidStateError):
+            self._abilities.set_exception(first)
+        if not self._abilities.exception() and not self._closing.is_set():
+            log.warning("%s", first)
+        if not self._ready:
+            self._fail_those_waiting()
+        self._closing.wait(_RETRY_SECONDS)
+        raise EOFError
 
     def _serve(self, process: BaseProcess, pipe: Any) -> None:
         try:

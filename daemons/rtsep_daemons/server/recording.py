@@ -2,14 +2,15 @@
 
 import asyncio
 import time
-from collections.abc import AsyncGenerator, Callable, Iterable, Iterator
+from collections.abc import AsyncGenerator, Callable, Collection, Iterable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from rtsep.app.pipeline import run_to_end
+from rtsep.app.pipeline import run_to_end, with_text
 from rtsep.arrays import Floats
-from rtsep.events import Transcript
+from rtsep.events import Audio, Event, Transcript
 from rtsep.signal.framing import RATE
+from rtsep.text.recording import recording_transcriber
 from rtsep.text.transcriber import Transcriber
 from rtsep_daemons.server.pooled_recogniser import PooledRecogniser
 from rtsep_daemons.server.refusal import Refusal, too_large
@@ -28,17 +29,20 @@ class _Abandoned(Exception):
 
 
 class Recording:
-    """`read` gives blocks of about a second, from the start each time. `seconds` is known from the first final on."""
+    """`read` gives blocks of about a second, from the start each time. `seconds` is known from the first final on.
 
-    def __init__(self, resources: Resources, kind: str, read: "Reader") -> None:
+    If there are any `talkers`, nobody else is transcribed.
+    """
+
+    def __init__(self, resources: Resources, kind: str, read: "Reader", talkers: Collection[str] = ()) -> None:
         self.seconds = 0.0
-        self._resources, self._kind, self._read = resources, kind, read
+        self._resources, self._kind, self._read, self._talkers = resources, kind, read, talkers
         self._abandoned = False
 
     async def finals(
         self, make_engine: Callable[["Reader"], "Engine"], recogniser: PooledRecogniser | None
     ) -> AsyncGenerator[Transcript, None]:
-        """Those that have words, as their utterances end."""
+        """Those that have words, in the order in which their utterances end."""
         finals = self._finals(make_engine, recogniser)
         try:
             while final := await asyncio.to_thread(next, finals, None):
@@ -49,10 +53,8 @@ class Recording:
     def _finals(
         self, make_engine: Callable[["Reader"], "Engine"], recogniser: PooledRecogniser | None
     ) -> Iterator[Transcript]:
-        transcriber = Transcriber(recogniser, replace(recogniser.pool.settings, partial_ms=0)) if recogniser else None
-        for event in run_to_end(make_engine(self._blocks), self._blocks(), transcriber):
-            if isinstance(event, Transcript) and event.final and event.words:
-                yield event
+        transcriber = recogniser and recording_transcriber(recogniser, replace(recogniser.pool.settings, partial_ms=0))
+        yield from finals_of(make_engine(self._blocks), self._blocks(), transcriber, self._talkers)
         self._resources.metrics.sound.labels(self._kind).inc(self.seconds)
 
     def _blocks(self) -> Iterable[Floats]:
@@ -68,6 +70,27 @@ class Recording:
             if self._abandoned:
                 raise _Abandoned
             yield block
+
+
+def finals_of(
+    engine: "Engine", blocks: Iterable[Floats], transcriber: Transcriber | None, talkers: Collection[str]
+) -> Iterator[Transcript]:
+    """If there are any `talkers`, the rest are taken for silent, and so cost no recogniser's time."""
+
+    def is_wanted(event: Audio | Transcript) -> bool:
+        return not talkers or event.talker in talkers
+
+    def events() -> Iterator[Event]:
+        hops = run_to_end(engine, blocks)
+        quietened = (replace(e, active=False) if isinstance(e, Audio) and not is_wanted(e) else e for e in hops)
+        yield from with_text(quietened, transcriber)
+        yield from transcriber.flush() if transcriber else ()
+
+    return (
+        event
+        for event in events()
+        if isinstance(event, Transcript) and event.final and event.words and is_wanted(event)
+    )
 
 
 def too_long(minutes: int) -> Refusal:

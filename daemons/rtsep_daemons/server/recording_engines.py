@@ -47,5 +47,5 @@ def _most_alike(voices: Mapping[str, Voice], names: Sequence[str], read: Reader)
     frames, _ = speech_frames([np.concatenate([*read()])])
     if len(frames) < _LEAST_HOPS:
         return names[0]
-    heard = excerpt_of(frames).voiceprint
+    heard = excerpt_of(frames).voiceprints[0]
     return max(names, key=lambda name: voiceprint_of(voices[name]) @ heard)

@@ -1,6 +1,9 @@
 """Why a client is turned away, in terms that each protocol can pass on."""
 
+import logging
 from http import HTTPStatus
+
+log = logging.getLogger(__name__)
 
 
 class Refusal(Exception):
@@ -26,3 +29,15 @@ def too_large(param: str, message: str) -> Refusal:
 
 def stalled(seconds: float) -> Refusal:
     return Refusal(HTTPStatus.REQUEST_TIMEOUT, "stalled", f"nothing has come for {seconds:g} s")
+
+
+def as_refusal(error: Exception) -> Refusal:
+    """What was not foreseen is logged, and the client is told no more than that."""
+    if isinstance(error, Refusal):
+        return error
+    if isinstance(error, ConnectionError):
+        return Refusal(HTTPStatus.BAD_REQUEST, "disconnected", "the connection was lost")
+    log.error("a request failed", exc_info=error)
+    return Refusal(
+        HTTPStatus.INTERNAL_SERVER_ERROR, "internal_error", "the request failed; the server's log has the cause"
+    )

@@ -20,7 +20,7 @@ from rtsep_daemons.server.metrics import WYOMING
 from rtsep_daemons.server.pcm import MAX_MESSAGE_BYTES, PcmDecoder
 from rtsep_daemons.server.pool import LIVE
 from rtsep_daemons.server.recording import Recording, too_long
-from rtsep_daemons.server.refusal import Refusal, invalid, stalled, too_large
+from rtsep_daemons.server.refusal import as_refusal, invalid, stalled, too_large
 from rtsep_daemons.server.resources import IDLE_SECONDS, Resources
 
 # The sound is held in memory until it stops.
@@ -31,7 +31,7 @@ _DRAIN_SECONDS = 5
 
 async def listen(listener: socket.socket, resources: Resources) -> asyncio.Server:
     async def attend(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        with closing(writer), suppress(OSError, EOFError, asyncio.CancelledError):
+        with closing(writer), suppress(OSError, asyncio.CancelledError):
             await _Connection(reader, writer, resources).run()
 
     def protocol() -> asyncio.Protocol:
@@ -70,7 +70,10 @@ class _Connection:
                         transcript = await self._transcribe(event, language)
                     await self._write(transcript)
                     language = ""
-        except Refusal as refusal:
+        except EOFError:
+            return
+        except Exception as error:
+            refusal = as_refusal(error)
             self._resources.metrics.refusals.labels(refusal.code).inc()
             await self._write(Error(str(refusal), refusal.code))
             await self._drain()
@@ -78,9 +81,10 @@ class _Connection:
     async def _transcribe(self, first: Event, language: str) -> Transcript:
         engines, recogniser = self._resources.engines, self._resources.recogniser(LIVE, language)
         samples = await self._sound(first)
-        recording = Recording(self._resources, WYOMING, lambda: np.split(samples, range(RATE, len(samples), RATE)))
+        blocks = np.split(samples, range(RATE, len(samples), RATE))
+        recording = Recording(self._resources, WYOMING, lambda: blocks, engines.household)
         async with aclosing(recording.finals(engines.for_command, recogniser)) as heard:
-            finals = [final async for final in heard if not engines.household or final.talker in engines.household]
+            finals = [final async for final in heard]
         finals.sort(key=lambda final: final.start_sample)
         text = joined(word for final in finals for word in final.words)
         return Transcript(text, language=(finals[0].language or None) if finals else None)

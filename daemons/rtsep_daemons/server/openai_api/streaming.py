@@ -7,7 +7,7 @@ from aiohttp import web
 
 from rtsep.events import Transcript
 from rtsep_daemons.server.openai_api.answers import Json, diarized_segment, text_of
-from rtsep_daemons.server.refusal import Refusal
+from rtsep_daemons.server.refusal import as_refusal
 
 
 async def stream_answer(
@@ -29,9 +29,9 @@ async def stream_answer(
                 await send(event)
             said.append(final)
         await send({"type": "transcript.text.done", "text": text_of(said)})
-    except Refusal as refusal:
+    except Exception as error:
         if not response.prepared:
             raise
-        await send(refusal.as_json())
+        await send(as_refusal(error).as_json())
     await response.write(b"data: [DONE]\n\n")
     return response
