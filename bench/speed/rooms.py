@@ -2,7 +2,7 @@
 
 The rooms are those of a real `rtsep serve` that is held to one core, with two people talking at once in each, at the
 true pace. Costs are in CPU seconds, from Linux's /proc, so other work on the machine changes them little. Partials,
-hurrying and the threads go by the clock, and need two idle cores. It takes under two minutes. Exits 1 if a target
+hurrying and the threads go by the clock, and need two idle cores. It then takes about 100 s. Exits 1 if a target
 is missed.
 """
 

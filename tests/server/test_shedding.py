@@ -55,6 +55,13 @@ def test_a_room_that_is_seconds_late_skips_to_the_present(clock):
     assert (inlet.take().start_sample, inlet.late_seconds) == (pytest.approx(3.5 * RATE, abs=HOP), 0)
 
 
+def test_a_file_is_ahead_of_the_clock_and_a_short_burst_is_not(clock):
+    file, burst = filled(4), filled(1)
+    for inlet in (file, file, burst, burst):
+        inlet.take()
+    assert file.is_ahead() and not burst.is_ahead()
+
+
 def test_a_client_far_ahead_of_the_clock_is_made_to_wait():
     with pytest.raises(TimeoutError):
         asyncio.run(asyncio.wait_for(Inlet().put(np.ones(6 * RATE, np.float32)), 0.3))

@@ -14,6 +14,7 @@ from rtsep.signal.framing import HOP, HOPS_PER_SECOND, RATE
 MAX_LATE_SECONDS = 3.0
 # More than can be late, so that only a client who is ahead of the clock is made to wait.
 _MAX_HOPS = 5 * HOPS_PER_SECOND
+_BURST_HOPS = 2 * HOPS_PER_SECOND
 _WAIT_SECONDS = 0.1
 
 
@@ -49,7 +50,8 @@ class Inlet:
         return self._hops.empty()
 
     def is_ahead(self) -> bool:
-        return time.monotonic() < self._taken_due
+        """Whether the client is sending a file. One that is live may be a little ahead, after a burst."""
+        return time.monotonic() < self._taken_due and self._hops.qsize() > _BURST_HOPS
 
     def take(self) -> Block | None:
         """None if nothing comes soon. Raises EOFError at the end. Sound that is too late is passed over."""

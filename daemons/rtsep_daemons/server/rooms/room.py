@@ -26,8 +26,8 @@ _STALLED = "the input has stalled: waiting for more sound"
 _JOINING_SECONDS = 0.1
 # Uploads stand back from a room that is this late, well before it has to hurry.
 _LATE_SECONDS = 0.05
-# Sound that is ahead of the clock waits while its words are this far behind.
-_TEXT_LEAD_SECONDS = 2.0
+# While its words are this far behind, uploads stand back too, and so does its own sound if that is from a file.
+_TEXT_LEAD_SECONDS = 1.5
 _POLL_SECONDS = 0.02
 
 
@@ -66,7 +66,8 @@ class Room:
         stop, heard_at, self._state = self._resources.stop, time.monotonic(), RUNNING
         while not stop.requested or (stop.leaves_time_for_sound and not self._inlet.is_empty()):
             block, late_rooms = self._inlet.take(), self._resources.late_rooms
-            (late_rooms.add if self._inlet.late_seconds > _LATE_SECONDS else late_rooms.discard)(self)
+            is_late = self._inlet.late_seconds > _LATE_SECONDS or self._text_is_behind()
+            (late_rooms.add if is_late else late_rooms.discard)(self)
             if block:
                 self._state = RUNNING
                 self._separate(block)
@@ -104,9 +105,11 @@ class Room:
         self._status.lost_samples += samples
         self._metrics.lost_input.inc(samples)
 
+    def _text_is_behind(self) -> bool:
+        return bool(self._text and self._text.backlog_seconds() > _TEXT_LEAD_SECONDS)
+
     def _wait_for_text(self) -> None:
-        text, stop = self._text, self._resources.stop
-        while text and self._inlet.is_ahead() and text.backlog_seconds() > _TEXT_LEAD_SECONDS and not stop.requested:
+        while self._inlet.is_ahead() and self._text_is_behind() and not self._resources.stop.requested:
             self._report()
             time.sleep(_POLL_SECONDS)
 
