@@ -53,7 +53,9 @@ class Recording:
     def _finals(
         self, make_engine: Callable[["Reader"], "Engine"], recogniser: PooledRecogniser | None
     ) -> Iterator[Transcript]:
-        transcriber = recogniser and recording_transcriber(recogniser, replace(recogniser.pool.settings, partial_ms=0))
+        transcriber = None
+        if recogniser:
+            transcriber = recording_transcriber(recogniser, replace(recogniser.pool.settings, partial_ms=0))
         yield from finals_of(make_engine(self._blocks), self._blocks(), transcriber, self._talkers)
         self._resources.metrics.sound.labels(self._kind).inc(self.seconds)
 
