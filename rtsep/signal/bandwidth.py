@@ -11,7 +11,7 @@ MISSING = (HZ < _LOW_HZ) | (HZ > _HIGH_HZ)
 _TREBLE = slice(*HZ.searchsorted((4600, 7500)))
 _TREBLE_SHARE = 1e-4
 # The share of loud frames that have any treble: under the first the band is narrow, and over the second wide again.
-_NARROW, _WIDE = 0.02, 0.08
+_NARROW, _WIDE = 0.05, 0.15
 _LEAST_HOPS, _MEMORY_HOPS = 12, 40
 
 

@@ -7,13 +7,15 @@ from numba import float32, njit
 
 from rtsep.arrays import Floats, Indices
 from rtsep.kernels import FAST, LISTS, ROW, TABLE
-from rtsep.signal.bandwidth import HZ, telephone
+from rtsep.signal.bandwidth import HZ, MISSING, telephone
 from rtsep.voiceprint.shape import BANDS, FILTERBANK, FLOOR_NATS, PEAK_FALL_NATS
 
 _FILTERS = FILTERBANK.T.copy()
 _SPANS = np.array([(bins[0], bins[-1] + 1) for bins in map(np.flatnonzero, _FILTERS)], np.int32)
 _TELEPHONE = telephone(HZ) @ FILTERBANK / FILTERBANK.sum(axis=0)
-_NARROW_FILTERS = _FILTERS * _TELEPHONE[:, None]
+# Telephones differ at their edges, so each missing band is made up from the nearest one that they all pass.
+_PASSED = np.arange(BANDS).clip(*np.flatnonzero(~MISSING[_FILTERS.argmax(axis=1)])[[0, -1]] + (0, -1))
+_NARROW = _FILTERS[_PASSED] * _TELEPHONE[:, None], _SPANS[_PASSED]
 
 
 def band_features(powers: Floats) -> Floats:
@@ -23,7 +25,7 @@ def band_features(powers: Floats) -> Floats:
 
 def narrowed(features: Floats) -> Floats:
     """The `band_features` of the same sound through a telephone."""
-    return _against_peak(np.exp(features) * _TELEPHONE)
+    return _against_peak(np.exp(features[:, _PASSED]) * _TELEPHONE)
 
 
 def _against_peak(bands: Floats) -> Floats:
@@ -54,6 +56,6 @@ class FeatureStream:
 
     def push(self, powers: Floats, narrow: bool = False) -> Floats:
         features = np.empty(BANDS, np.float32)
-        filters = _NARROW_FILTERS if narrow else _FILTERS
-        self._peak_nats = _frame_features(powers, filters, _SPANS, self._peak_nats, features)
+        filters, spans = _NARROW if narrow else (_FILTERS, _SPANS)
+        self._peak_nats = _frame_features(powers, filters, spans, self._peak_nats, features)
         return features
