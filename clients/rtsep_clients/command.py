@@ -9,8 +9,6 @@ from collections.abc import Callable
 from typing import Any, NoReturn
 
 from rtsep_clients.signals import StopSignal
-from rtsep_clients.subscriber import RoomEndpoint
-from rtsep_clients.wire import WireError
 
 BAD_INPUT = 2
 SIGNALLED = 128  # plus the signal's number, as in a shell
@@ -22,19 +20,9 @@ class Parser(argparse.ArgumentParser):
     def __init__(self, *, example: str, **options: Any) -> None:
         formatter = argparse.RawDescriptionHelpFormatter
         super().__init__(epilog=f"example:\n  {example}", formatter_class=formatter, allow_abbrev=False, **options)
-        if self.prog.startswith("rtsep-"):  # the clients, for which a room is another place to --connect to
-            purpose = "follow this live room of `rtsep serve`, in place of a daemon"
-            self.add_argument("--room", dest="connect", type=_room, metavar="NAME", help=purpose)
 
     def error(self, message: str) -> NoReturn:
         self.exit(BAD_INPUT, f"{self.prog}: {' '.join(message.splitlines())} (see --help)\n")
-
-
-def _room(name: str) -> RoomEndpoint:
-    try:
-        return RoomEndpoint(name)
-    except (WireError, OSError) as error:
-        raise argparse.ArgumentTypeError(str(error)) from error
 
 
 def run(program: str, action: Callable[[], int | None], *refusals: type[Exception]) -> int:

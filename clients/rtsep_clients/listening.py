@@ -13,7 +13,7 @@ from rtsep_clients import wire
 from rtsep_clients.command import Parser, run
 from rtsep_clients.formats import printable
 from rtsep_clients.signals import stop_signals_raised
-from rtsep_clients.subscriber import Subscriber
+from rtsep_clients.subscriber import RoomEndpoint, Subscriber
 from rtsep_clients.wire import Message, WireError
 
 # The daemon speaks at least once a second.
@@ -29,8 +29,16 @@ class ClientError(Exception):
 def add_connect_arguments(parser: Parser) -> None:
     add = parser.add_argument
     add("--connect", metavar="ENDPOINT", help="the daemon's --bind (default: this user's own socket)")
+    add("--room", dest="connect", type=_room, metavar="NAME", help="follow this live room of `rtsep serve` instead")
     add("--key", type=Path, metavar="FILE", help="your .key_secret file, for a daemon that lists keys")
     add("--daemon-key", type=Path, metavar="FILE", help="that daemon's public .key file")
+
+
+def _room(name: str) -> RoomEndpoint:
+    try:
+        return RoomEndpoint(name)
+    except (WireError, OSError) as error:
+        raise argparse.ArgumentTypeError(str(error)) from error
 
 
 def connect(options: argparse.Namespace, *topics: str, once: bool = False) -> Subscriber:

@@ -9,7 +9,7 @@ from rtsep.engine.stream import Stream
 from rtsep.errors import InputError
 from rtsep.signal.framing import HOPS_PER_SECOND
 from rtsep.speakers.slot import Slot
-from rtsep.voices.enrolment import MIN_SPEECH_SECONDS, fit_voice
+from rtsep.voices.enrolment import MIN_ADDED_SECONDS, MIN_SPEECH_SECONDS, fit_voice
 from rtsep.voices.store import check_name
 from rtsep.voices.voice import OTHERS, Voice
 from rtsep.voices.voiceprints import excerpt_of
@@ -17,7 +17,7 @@ from rtsep.voices.voiceprints import excerpt_of
 
 def heard_voice(stream: Stream, talker: str, name: str, base: Voice | None) -> Callable[[], Voice]:
     frames, name = [frame for slot in _slots(stream, talker) for frame in slot.solo.frames], check_name(name)
-    seconds, needed = len(frames) / HOPS_PER_SECOND, 1.0 if base else MIN_SPEECH_SECONDS
+    seconds, needed = len(frames) / HOPS_PER_SECOND, MIN_ADDED_SECONDS if base else MIN_SPEECH_SECONDS
     if seconds < needed:
         raise InputError(f"{talker} has spoken alone for {int(seconds)} s, and a voice needs at least {needed:.0f} s")
 

@@ -18,6 +18,7 @@ from rtsep.voices.voice import Voice
 from rtsep.voices.voiceprints import excerpt_of
 
 MIN_SPEECH_SECONDS = 4.0  # a frame for each state; five seconds of talk hold this much between their pauses
+MIN_ADDED_SECONDS = 1.0
 MAX_ENROLMENT_SECONDS = 3600.0
 # Speech stands 9 dB over a recording's quietest tenth and within 30 dB of its level; its short pauses count with it.
 _OVER_FLOOR = 8.0
@@ -39,7 +40,7 @@ def enroll(
     """
     name = check_name(name)
     frames, seconds = speech_frames(recordings)
-    needed = 1.0 if base else MIN_SPEECH_SECONDS
+    needed = MIN_ADDED_SECONDS if base else MIN_SPEECH_SECONDS
     if seconds < needed:
         raise InputError(f"found {int(seconds)} s of speech, and a voice needs at least {needed:.0f} s")
     voice = fit_voice(name, frames, seconds, base, progress)

@@ -12,14 +12,13 @@ from rtsep.arrays import Floats
 from rtsep.audio.audiofile import duration_seconds, find_audio, read_audio
 from rtsep.errors import InputError
 from rtsep.voices.appraisal import appraise
-from rtsep.voices.enrolment import MAX_ENROLMENT_SECONDS, MIN_SPEECH_SECONDS, enroll
+from rtsep.voices.enrolment import MAX_ENROLMENT_SECONDS, MIN_ADDED_SECONDS, MIN_SPEECH_SECONDS, enroll
 from rtsep.voices.store import VoiceFolder, check_name, save_voice, voice_path
 from rtsep.voices.voice import Voice
 from rtsep_clients.formats import printable
 
 Teacher = Callable[[Voice], Voice]
 # The least speech that extends a voice.
-_ADDED_SECONDS = 1.0
 
 
 class Files:
@@ -46,7 +45,7 @@ def from_microphone(device: str | None, channel: int | None, seconds: float, *, 
     from rtsep.app.enrolment.reading_aloud import record_reading
 
     _check_length(seconds)
-    yield from record_reading(device, channel, seconds, _ADDED_SECONDS if add else MIN_SPEECH_SECONDS)
+    yield from record_reading(device, channel, seconds, MIN_ADDED_SECONDS if add else MIN_SPEECH_SECONDS)
 
 
 def teacher(transcripts: Path, grammar: Path, files: Files) -> Teacher:
