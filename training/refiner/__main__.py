@@ -2,6 +2,7 @@
 
 import argparse
 import copy
+import math
 import time
 from pathlib import Path
 
@@ -58,15 +59,17 @@ def score(network: RefinerNetwork, development: list[Path], when: str) -> float:
     return float(np.mean(list(gains.values())))
 
 
-def train(options: argparse.Namespace, paths: list[Path], development: list[Path]) -> RefinerNetwork:
+def train(options: argparse.Namespace, paths: list[Path], development: list[Path]) -> float:
+    """Returns the best development score, whose weights are in the working folder: later ones may be worse."""
     network = loaded(WEIGHTS_PATH, options.bfloat16).to(DEVICE)
     average, (muon, adam), done = copy.deepcopy(network).eval(), optimisers(network), 0
+    best = -math.inf
     parts: dict[str, torch.nn.Module | torch.optim.Optimizer] = {"network": network, "average": average, "adam": adam}
     if (checkpoint := options.work / "checkpoint.pt").exists():
         saved = torch.load(checkpoint, DEVICE)
         for name, part in parts.items():
             part.load_state_dict(saved[name])
-        done = saved["step"]
+        done, best = saved["step"], saved["best"]
     rng, loss, state = np.random.default_rng(done), Loss(_SCENES, DEVICE), empty_state(_SCENES, DEVICE)
     queue = shuffled(paths, rng)
     feeds, started = [stretches(queue, _HOPS, rng) for _ in range(_SCENES)], time.process_time()
@@ -86,20 +89,20 @@ def train(options: argparse.Namespace, paths: list[Path], development: list[Path
         for mean, weights in zip(average.parameters(), network.parameters(), strict=True):
             mean.data.lerp_(weights.data, max(10 / (step + 10), 0.003))
         if (options.steps - step) % -(-options.steps // _REPORTS) == 0:
-            torch.save(
-                {name: part.state_dict() for name, part in parts.items()} | {"step": step},
-                draft := checkpoint.with_suffix(".draft"),
-            )
+            minutes = (time.process_time() - started) / 60
+            if (now := score(average, development, f"step {step}, {minutes:.0f} min")) > best:
+                best = now
+                export(average, Example(development[0]).stretch(0, _HOPS), options.work / "weights.npz")
+            saved = {name: part.state_dict() for name, part in parts.items()} | {"step": step, "best": best}
+            torch.save(saved, draft := checkpoint.with_suffix(".draft"))
             draft.replace(checkpoint)
-            export(average, Example(development[0]).stretch(0, _HOPS), options.work / "weights.npz")
-            score(average, development, f"step {step}, {(time.process_time() - started) / 60:.0f} min")
-    return average
+    return best
 
 
 def main() -> None:
     parser = corpora_parser(__doc__, "refiner")
     parser.add_argument("--sittings", type=int, default=250, help="each gives about seven scenes of 3 MB")
-    parser.add_argument("--steps", type=int, default=12000, help="with 0, it only makes the scenes")
+    parser.add_argument("--steps", type=int, default=8000, help="with 0, it only makes the scenes")
     parser.add_argument("--bfloat16", action="store_true", help="half as fast again, on a CPU that has it")
     options = parser.parse_args()
 
@@ -108,7 +111,7 @@ def main() -> None:
     development, paths = examples(options, True, _DEVELOPMENT_SITTINGS), examples(options, False, options.sittings)
     if options.steps:
         before = score(loaded(WEIGHTS_PATH).to(DEVICE), development, "shipped")
-        after = score(train(options, paths, development), development, "trained")
+        after = train(options, paths, development)
         ship_if_better(options.work / "weights.npz", WEIGHTS_PATH, after, before)
 
 
