@@ -40,7 +40,10 @@ class Model:
         # One or two named talkers keep the separator's seats, and nobody else is published.
         self.fixed = 0 < len(named) <= 2 and not self.guests
         self.enrolled: Enrolled = Enrolled(
-            chosen, tuple(names) if self.fixed else (), closed=self.fixed and len(names) == 2
+            chosen,
+            tuple(names) if self.fixed else (),
+            closed=self.fixed and len(names) == 2,
+            call=self.fixed and len(names) == 1 and settings.low_latency,
         )
         self.taken = frozenset(voices)
         self.voiceprint_weights, self.tracker_networks = shipped_weights(), shipped_networks()

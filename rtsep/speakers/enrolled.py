@@ -15,10 +15,14 @@ from rtsep.voices.voiceprints import voiceprint_of, voiceprint_seconds
 class Enrolled:
     """Each table has a row for each of the N voices, and a last one for `others`, whose voiceprint is zero.
 
-    `pinned` names those who keep a seat throughout. `closed` says that nobody else may be speaking.
+    `pinned` names those who keep a seat throughout. `closed` says that nobody else may be speaking. On a
+    `call`, the one who is pinned gets the benefit of every doubt.
     """
 
-    def __init__(self, voices: Mapping[str, Voice], pinned: tuple[str, ...] = (), closed: bool = False) -> None:
+    def __init__(
+        self, voices: Mapping[str, Voice], pinned: tuple[str, ...] = (), closed: bool = False, call: bool = False
+    ) -> None:
+        self.call = call
         self.voices, self.names, self.pinned, self.closed = dict(voices), tuple(voices), pinned, closed
         self.rows = {name: row for row, name in enumerate(voices)}
         self._by_band = [

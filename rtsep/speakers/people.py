@@ -168,7 +168,7 @@ class People:
             if contested and (rival.told or self._ratios(rival)[row] > ratios[row]):
                 ratios[row] = -100
         ratios[[enrolled.rows[name] for name in slot.refused if name in enrolled.rows]] = -100
-        lone = enrolled.pinned and len(self.heard) == 1
+        lone = enrolled.call and len(self.heard) == 1
         posterior = name_posterior(ratios - math.log(UNINVITED_ODDS if lone else 1), enrolled)
         if slot.name and posterior[enrolled.row(slot.name)] > _KEEPS_NAME:
             return False

@@ -103,8 +103,8 @@ class SpeakerTracker:
         return dict(list(zip(self._candidates, shares.tolist(), strict=True))[self._enrolled.closed :])
 
     def _newcomer_odds(self) -> float:
-        """Where the talkers were named, the first voice is one of theirs unless it is plainly not."""
-        return UNINVITED_ODDS if self._enrolled.closed or (self._enrolled.pinned and not self._people.heard) else 1.0
+        """A voice is one of two named talkers', or the first on a call is its owner's, unless it is plainly not."""
+        return UNINVITED_ODDS if self._enrolled.closed or (self._enrolled.call and not self._people.heard) else 1.0
 
     def _hints(self, activity: Activity) -> Floats:
         a, b = (self._places[slot] for slot in self.seats)
@@ -142,7 +142,7 @@ class SpeakerTracker:
         self.floor = Floor(first, second, share, speech, self._both_chance > _BOTH_CHANCE)
         self._seat(first, second)
         self.hints = self._hints(activity)
-        if len(self._enrolled.pinned) == 1:  # on a call a leak is a nuisance, but a swallowed sentence ends it
+        if self._enrolled.call:  # a leak is a nuisance, but a swallowed sentence ends it
             chance = 1 / (1 + math.exp(-_FAVOUR_SHARPNESS * (_HINT_NATS * self.hints[1] + _FAVOUR_NATS)))
             self.floor = self.floor._replace(favour=chance * (1 - _FAVOUR_LOST_IN_OVERLAP * activity.overlap))
 

@@ -86,7 +86,8 @@ def _excerpt(arrays: Any) -> Excerpt | None:
 
 
 def _checked(arrays: Any, key: str, least: float, *shape: int) -> Floats:
-    array = arrays[key].astype(np.float32, "C", "same_kind")
+    with np.errstate(over="ignore"):  # what overflows is refused below
+        array = arrays[key].astype(np.float32, "C", "same_kind")
     if array.shape != shape or not ((array >= least) & (array < 1e12)).all():
         raise ValueError(f"{key} is out of shape or range")
     return array

@@ -3,7 +3,7 @@ import pytest
 
 from rtsep.signal.framing import power, spectrogram
 from rtsep.voiceprint import shape
-from rtsep.voiceprint.features import band_features
+from rtsep.voiceprint.features import FeatureStream, band_features
 from rtsep.voiceprint.network import WEIGHTS_PATH, VoiceprintStream, shipped_weights, voiceprint
 from tests.synthetic import speech
 
@@ -11,7 +11,7 @@ POWERS = power(spectrogram(speech("mid", 1.5, seed=0)))
 
 
 def steps(powers):
-    return list(filter(None, map(VoiceprintStream(shipped_weights()).hear, powers)))
+    return list(filter(None, map(VoiceprintStream(shipped_weights()).push, map(FeatureStream().push, powers))))
 
 
 def reference(features):
