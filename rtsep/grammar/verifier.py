@@ -21,8 +21,8 @@ from rtsep.voices.store import background_voice
 from rtsep.voices.voice import Voice
 
 _MEMORY_HOPS = round(30 * HOPS_PER_SECOND)
-_CLEAR_NATS, _KNOWN_NATS = 3.0, 2.5  # by which a signature must beat the other talker's, and that of `others`
-_LEAST_SHARE = 0.1  # a command under a stranger as loud has over three times this
+_CLEAR_NATS = 3.0  # by which one signature must beat another
+_LEAST_SHARE = 0.08  # a command under a stranger as loud has about twice this, or more
 _CHANCE_FRAMES = 6  # a stranger can match a signature for this long
 _MOST_MISFIT_NATS, _TALKED_OVER_NATS = 3.8, 3.2
 _WORST_FRAME_NATS = 14.0  # so that one frame that was talked over cannot refuse a sentence
@@ -57,7 +57,7 @@ class CommandVerifier:
         *own, others = self._signatures.scores(self._tables, np.arange(3)).tolist()
         margins = [score - others for score in own]
         if frame.loud:
-            clear = tuple(name for name, margin in zip(self._names, margins, strict=True) if margin > _KNOWN_NATS)
+            clear = tuple(name for name, margin in zip(self._names, margins, strict=True) if margin > _CLEAR_NATS)
             ahead = self._names[own[1] > own[0]]
             owner = ahead if ahead in clear and abs(own[0] - own[1]) > _CLEAR_NATS else None
             loud = frame.power > _LOUD_OVER_LEVEL * math.exp(frame.level_nats)

@@ -1,5 +1,6 @@
 """Utterances that follow one another, joined into one sound: Whisper errs far less when it hears their neighbours."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from rtsep.text.recogniser import Passage, Recogniser
 
 LONGEST_SAMPLES = 28 * RATE
 _PAUSE_SAMPLES = RATE // 5  # the most that is put between two pieces, which bring silent edges of their own
+_SENTENCE_ENDS = tuple(".?!\u3002\uff1f\uff01")
 _SHARED_HOPS = 16  # more speech at once than this needs two lanes
 
 
@@ -50,15 +52,29 @@ def words_of(pieces: Sequence[Piece], recogniser: Recogniser) -> list[list[Word]
             gain = 1 / (float(piece.samples.std()) + 1e-12)
         sound[start : start + len(piece.samples)] += gain * piece.samples
         end = max(end, start + len(piece.samples))
+    words = recogniser.final_words(Passage(sound, 0, 0, pieces[0].passage.language), hurried=False)
+    spoken = [piece.active + shift + HOP // 2 for piece, shift in zip(pieces, moves, strict=True)]
     shared: list[list[Word]] = [[] for _ in pieces]
-    for word in recogniser.final_words(Passage(sound, 0, 0, pieces[0].passage.language), hurried=False):
-        moments = np.linspace(word.start_sample, word.end_sample, 5)[1:, None] - HOP // 2
-        distances = [
-            np.abs(piece.active + shift - moments).min(axis=1).sum() for piece, shift in zip(pieces, moves, strict=True)
-        ]
-        owner = int(np.argmin(distances))
+    for word, owner in zip(words, _by_sentence(words, [_nearest(word, spoken) for word in words]), strict=True):
         shared[owner].append(_within(word, pieces[owner], moves[owner]))
     return shared
+
+
+def _nearest(word: Word, spoken: Sequence[Indices]) -> int:
+    moments = np.linspace(word.start_sample, word.end_sample, 5)[1:, None]
+    return int(np.argmin([np.abs(own - moments).min(axis=1).sum() for own in spoken]))
+
+
+def _by_sentence(words: Sequence[Word], owners: list[int]) -> list[int]:
+    """Word times are rough, so a sentence's first or last word is not left alone in another utterance."""
+    ends = [n + 1 for n, word in enumerate(words) if word.word.endswith(_SENTENCE_ENDS)]
+    for first, end in itertools.pairwise([0, *ends, len(words)]):
+        if end - first > 2:
+            if first and owners[first] == owners[first - 1]:
+                owners[first] = owners[first + 1]
+            if end < len(words) and owners[end - 1] == owners[end]:
+                owners[end - 1] = owners[end - 2]
+    return owners
 
 
 def _within(word: Word, piece: Piece, shift: int) -> Word:

@@ -1,5 +1,7 @@
 """Finals that wait for one another, with a recogniser that hears each burst of a tone as the word for its pitch."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import ndimage
@@ -75,3 +77,13 @@ def test_speech_without_end_is_cut_between_words_and_none_is_lost_or_doubled():
 def test_a_turn_that_the_model_passed_over_is_heard_again():
     finals = finals_of(Tones(deaf_in_company="9"), hops_of(ann=[(1, 2)], bob=[(3, 9), (3.4, 9), (3.8, 9)]))
     assert [final.text for final in finals] == ["2", "9 9 9"]
+
+
+def test_a_sentences_first_word_stays_with_it_though_it_is_timed_early():
+    class Early(Tones):
+        def final_words(self, passage, *, hurried):
+            last, first, *rest = super().final_words(passage, hurried=hurried)
+            return [replace(last, word="2."), replace(last, word=first.word), *rest]
+
+    finals = finals_of(Early(), hops_of(ann=[(1, 2)], bob=[(1.4, 3), (1.8, 4), (2.2, 5)]))
+    assert [final.text for final in finals] == ["2.", "3 4 5"]
