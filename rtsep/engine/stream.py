@@ -106,7 +106,7 @@ class Stream:
         return seats
 
     def _learn(self) -> None:
-        if not (moment := self._tracker.settled):
+        if not (moment := self._tracker.settled) or (self.model.enrolled.closed and not self.model.settings.adapt):
             return
         slot, solo = moment.slot, moment.slot.solo
         solo.add(moment.frames, slot.gain.nats(moment.frames[-1]))
