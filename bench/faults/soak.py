@@ -66,7 +66,7 @@ def through_the_engine(stage: Stage, hours: float, talk_percent: int) -> bool:
 
 
 def with_guests(hours: float) -> bool:
-    """The same conversation, each time between two new people: the demo's voices at other speeds, in other seats."""
+    """The same conversation, each time at other speeds and in another room, so that it passes for other people's."""
     parts, engine, rng = list(perform().values()), Engine({}), np.random.default_rng(0)
     rounds = max(round(hours * 3600 * RATE / len(parts[0])), 2)
     names, readings = set[str](), []
