@@ -1,7 +1,6 @@
 """What a user says of who is who. It overrides the tracker's own naming."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
@@ -9,10 +8,9 @@ from rtsep.engine.stream import Stream
 from rtsep.errors import InputError
 from rtsep.signal.framing import HOPS_PER_SECOND
 from rtsep.speakers.slot import Slot
-from rtsep.voices.enrolment import MIN_ADDED_SECONDS, MIN_SPEECH_SECONDS, fit_voice
+from rtsep.voices.enrolment import MIN_ADDED_SECONDS, MIN_SPEECH_SECONDS, whole_voice
 from rtsep.voices.store import check_name
 from rtsep.voices.voice import OTHERS, Voice
-from rtsep.voices.voiceprints import excerpt_of
 
 
 def heard_voice(stream: Stream, talker: str, name: str, base: Voice | None) -> Callable[[], Voice]:
@@ -20,13 +18,7 @@ def heard_voice(stream: Stream, talker: str, name: str, base: Voice | None) -> C
     seconds, needed = len(frames) / HOPS_PER_SECOND, MIN_ADDED_SECONDS if base else MIN_SPEECH_SECONDS
     if seconds < needed:
         raise InputError(f"{talker} has spoken alone for {int(seconds)} s, and a voice needs at least {needed:.0f} s")
-
-    def learn() -> Voice:
-        spectra = np.array(frames, np.float32)
-        voice = fit_voice(name, spectra, seconds, base)
-        return replace(voice, excerpt=excerpt_of(spectra, voice.excerpt))
-
-    return learn
+    return lambda: whole_voice(name, np.array(frames, np.float32), seconds, base)
 
 
 def rename(stream: Stream, old: str, new: str) -> Callable[[], None]:

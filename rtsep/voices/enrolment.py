@@ -43,6 +43,13 @@ def enroll(
     needed = MIN_ADDED_SECONDS if base else MIN_SPEECH_SECONDS
     if seconds < needed:
         raise InputError(f"found {int(seconds)} s of speech, and a voice needs at least {needed:.0f} s")
+    return whole_voice(name, frames, seconds, base, progress)
+
+
+def whole_voice(
+    name: str, frames: Floats, seconds: float, base: Voice | None, progress: Callable[[float], None] | None = None
+) -> Voice:
+    """As `fit_voice`, with the excerpt that a voice is named by."""
     voice = fit_voice(name, frames, seconds, base, progress)
     return replace(voice, excerpt=excerpt_of(frames, voice.excerpt))
 

@@ -7,7 +7,8 @@ import numpy as np
 from scipy.fft import dct
 
 from rtsep.arrays import Floats
-from rtsep.signal.framing import BINS, RATE, WINDOW
+from rtsep.signal.bandwidth import HZ
+from rtsep.signal.framing import BINS
 from rtsep.signal.level import SPEECH_OVER_LEVEL
 from rtsep.voices.voice import SIGNATURE_COMPONENTS, SIGNATURE_FEATURES, Band, Signature
 
@@ -20,7 +21,7 @@ _COMPANY_NATS, _COMPANY_HOPS = 3, 8000
 
 
 def _filterbank() -> Floats:
-    warped = np.log1p(np.arange(1, BINS + 1) * RATE / WINDOW / _WARP_HZ)
+    warped = np.log1p(HZ / _WARP_HZ)
     edges = np.linspace(warped[1], warped[-8], _FILTERS + 2)
     triangles = np.array([np.interp(warped, edges[n : n + 3], [0, 1, 0]) for n in range(_FILTERS)], np.float32)
     return (triangles / triangles.sum(axis=1, keepdims=True)).T.copy()

@@ -18,7 +18,6 @@ from rtsep.voices.voice import Voice
 from rtsep_clients.formats import printable
 
 Teacher = Callable[[Voice], Voice]
-# The least speech that extends a voice.
 
 
 class Files:

@@ -4,7 +4,6 @@ import base64
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -53,11 +52,10 @@ def _decoded(reference: str) -> bytes:
 
 def _voice(name: str, samples: Floats) -> Voice:
     """The API allows clips of 2 s, which have fewer frames than a voice has states. Such frames are repeated."""
-    from rtsep.voices.enrolment import fit_voice, speech_frames
-    from rtsep.voices.voiceprints import excerpt_of
+    from rtsep.voices.enrolment import speech_frames, whole_voice
 
     frames, seconds = speech_frames([samples])
     if seconds < _LEAST_SPEECH_SECONDS:
         raise InputError(f"it holds less than {_LEAST_SPEECH_SECONDS} s of speech")
     frames = np.tile(frames, (math.ceil(1.2 * STATES / len(frames)), 1))
-    return replace(fit_voice(name, frames, seconds, None), excerpt=excerpt_of(frames))
+    return whole_voice(name, frames, seconds, None)
