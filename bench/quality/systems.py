@@ -10,7 +10,8 @@ from rtsep.arrays import Floats
 from rtsep.engine.engine import Engine
 from rtsep.engine.settings import Settings
 from rtsep.events import Audio
-from rtsep.signal.framing import HOP, LEAD_HOPS, POWER_FLOOR, Synthesiser, spectrogram
+from rtsep.signal.framing import HOP, LEAD_HOPS, POWER_FLOOR, spectrogram
+from rtsep.signal.transform import Synthesiser
 from rtsep.voices.voice import OTHERS, Voice
 
 System = Callable[[Scene, Mapping[str, Voice]], Iterable[Audio]]

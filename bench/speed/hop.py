@@ -18,7 +18,8 @@ from bench.voices import VoiceCache, crowd, run_on_corpus
 from rtsep.arrays import Floats
 from rtsep.engine.engine import Engine
 from rtsep.engine.settings import Settings
-from rtsep.signal.framing import HOP, Analyser
+from rtsep.signal.framing import HOP
+from rtsep.signal.transform import Analyser
 from rtsep.signal.front_end import FrontEnd
 from rtsep.voices.voice import Voice
 from training.data import corpus

@@ -13,12 +13,12 @@ from numba import njit
 
 from bench.command import run_alone
 from rtsep import Settings, enroll
+from rtsep.kernels import layers
 from rtsep.kernels.simd import LANES, spread, total
 from rtsep.separation import max_model
 from rtsep.separation.band import kappa
 from rtsep.separation.hmm import Hmm
 from rtsep.separation.likelihood import NOISE_SCALE
-from rtsep.separation.refiner import layers
 from rtsep.separation.refiner.shape import PATCHES, WIDTH
 from rtsep.separation.search import CANDIDATES, Viterbi, best_pairs
 from rtsep.separation.sketch import shortlists
@@ -26,16 +26,16 @@ from rtsep.signal.framing import BINS, spectrogram
 from rtsep.signal.front_end import FrontEnd
 from tests.synthetic import speech
 
-_CHAINS, _TURNS = 8, 100_000
+_CHAINS, _TURNS = 7, 100_000  # an eighth would not fit the registers of AVX2
 
 
 @njit(fastmath={"contract"})
 def _multiply_adds(factor: np.float32) -> np.float32:
-    a, b, c, d, e, f, g, h = spread(1), spread(2), spread(3), spread(4), spread(5), spread(6), spread(7), spread(8)
+    a, b, c, d, e, f, g = spread(1), spread(2), spread(3), spread(4), spread(5), spread(6), spread(7)
     for _ in range(_TURNS):
         a, b, c, d = a * factor + 1, b * factor + 1, c * factor + 1, d * factor + 1
-        e, f, g, h = e * factor + 1, f * factor + 1, g * factor + 1, h * factor + 1
-    return total(a + b + c + d + e + f + g + h)
+        e, f, g = e * factor + 1, f * factor + 1, g * factor + 1
+    return total(a + b + c + d + e + f + g)
 
 
 def kernels() -> Iterator[tuple[str, int, Callable[[], object]]]:
@@ -48,21 +48,21 @@ def kernels() -> Iterator[tuple[str, int, Callable[[], object]]]:
     observed, log_priors = np.stack([frame.log_powers] * 2), np.zeros((2, len(a.prior)), np.float32)
     noise = max_model.noise_ratios(frame.log_powers - frame.noise, NOISE_SCALE)
     ranked = observed, a.sketch, b.sketch, noise, log_priors, CANDIDATES
-    yield "rank every state", 13 * log_priors.size * BINS, lambda: shortlists(*ranked)
+    yield "rank every state", 13 * log_priors.size * a.sketch.shape[1], lambda: shortlists(*ranked)
 
     states = shortlists(*ranked)
     scored = observed, a.table, b.table, states
     yield "score pairs", (45 * states.size + 2 * CANDIDATES**2) * BINS, lambda: max_model.score(*scored, noise)
 
-    scores, ratios = max_model.score(*scored, noise)
+    scores = max_model.score(*scored, noise)
     scores *= kappa(slice(0, BINS))
     lag_hops = Settings().lag_hops
     search = Viterbi(np.stack([a.prior, b.prior]), (a.transitions, b.transitions), lag_hops)
     yield "Viterbi step", 2 * (lag_hops + 1) * 2 * CANDIDATES**3, lambda: search.advance(states, scores)
 
     pairs = best_pairs(scores)
-    operations = (5 * len(pairs.rows) + 22 * (len(set(pairs.rows)) + len(set(pairs.columns)))) * BINS
-    yield "masks", operations, lambda: max_model.explain(*scored, ratios, noise, *pairs)
+    operations = (5 * len(pairs.rows) + 48 * (len(set(pairs.rows)) + len(set(pairs.columns)))) * BINS
+    yield "masks", operations, lambda: max_model.explain(*scored, noise, *pairs)
 
     weights, rows = np.ones((4 * WIDTH, 2 * WIDTH), np.float32), np.ones((PATCHES, 2 * WIDTH), np.float32)
     panels = layers.packed(weights, weights[:, 0])

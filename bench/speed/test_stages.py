@@ -13,13 +13,14 @@ from bench.speed import dense
 from rtsep import Engine, Settings, Voice, enroll
 from rtsep.arrays import Floats
 from rtsep.separation.band import kappa
-from rtsep.separation.gains import Gain
+from rtsep.separation.gains import new_gain
 from rtsep.separation.hmm import Hmm
 from rtsep.separation.likelihood import MaxFrame
 from rtsep.separation.refiner.refiner import Refiner
 from rtsep.separation.search import CANDIDATES, Viterbi, best_pairs
 from rtsep.separation.separator import Separator
-from rtsep.signal.framing import BINS, HOP, Analyser, Synthesiser, spectrogram
+from rtsep.signal.framing import BINS, HOP, spectrogram
+from rtsep.signal.transform import Analyser, Synthesiser
 from rtsep.signal.front_end import Frame, FrontEnd
 from rtsep.speakers.enrolled import Enrolled
 from rtsep.speakers.networks import shipped_networks
@@ -117,8 +118,8 @@ def test_masks_dense(benchmark: BenchmarkFixture, scene: Scene) -> None:
 
 def test_refiner(benchmark: BenchmarkFixture, scene: Scene) -> None:
     separator, (first, second) = Separator(Settings()), scene.voices.values()
-    separator.seat((first, second), (Gain(), Gain()))
-    decision = separator.decide([separator.push(frame) for frame in scene.frames[:20]][-1 - LAG_HOPS])
+    separator.seat((first, second), (new_gain(), new_gain()))
+    decision = separator.decide([separator.push(separator.level(each)) for each in scene.frames[:20]][-1 - LAG_HOPS])
     ahead = [frame.spectrum for frame in scene.frames[20 - LAG_HOPS - 1 : 20]]
     assert np.isfinite(benchmark(Refiner().push, decision, np.zeros(TRACKER_HINTS, np.float32), ahead)).all()
 

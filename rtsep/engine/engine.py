@@ -14,7 +14,8 @@ from rtsep.engine.settings import Settings, latency_samples
 from rtsep.engine.stream import Stream
 from rtsep.errors import InputError
 from rtsep.events import Event
-from rtsep.signal.framing import HOP, Analyser
+from rtsep.signal.framing import HOP
+from rtsep.signal.transform import Analyser
 from rtsep.voices.voice import Voice
 
 _LOUDEST_SAMPLE = 1e5

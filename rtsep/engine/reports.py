@@ -8,7 +8,7 @@ import numpy as np
 from rtsep.engine.names import Names
 from rtsep.engine.ring import Row
 from rtsep.events import Speakers
-from rtsep.separation.gains import Gain
+from rtsep.separation.gains import gain_nats, new_gain
 from rtsep.signal.framing import HOP
 from rtsep.signal.level import DB_PER_NAT, FULL_SCALE_NATS
 from rtsep.speakers import sdl
@@ -23,7 +23,7 @@ class Reporter:
     def __init__(self, tracker: Tracker, names: Names) -> None:
         self._tracker, self._names = tracker, names
         self._active_hops: Counter[str] = Counter()
-        self._unheard = Gain()
+        self._unheard = new_gain()
 
     def push(self, due: Row, active: Iterable[str]) -> list[Speakers]:
         self._active_hops.update(active)
@@ -33,7 +33,7 @@ class Reporter:
         active = tuple(name for name in speaking if self._active_hops[name] >= _REPORTED_ACTIVE_HOPS)
         self._active_hops.clear()
         gain_db = {
-            name: DB_PER_NAT * ((slot.gain if slot else self._unheard).nats(due.frame) - FULL_SCALE_NATS)
+            name: DB_PER_NAT * (gain_nats(slot.gain if slot else self._unheard, due.frame) - FULL_SCALE_NATS)
             for name, slot in speaking.items()
         }
         return [Speakers(due.start_sample, self._posterior(), active, gain_db)]

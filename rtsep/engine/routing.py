@@ -4,18 +4,17 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import complex64, float32, njit, types
+from numba import float32, njit, types
 
 from rtsep.arrays import Complexes
 from rtsep.engine.ring import Row
-from rtsep.kernels import FAST
+from rtsep.kernels import FAST, SPECTRA, SPECTRUM
 from rtsep.speakers.slot import Floor, Slot
 
 # The second talker is active with a tenth of a frame's power, unless that is 27 dB under the level of the speech.
 _ACTIVE_SHARE = 0.1
 _ACTIVE_OVER_LEVEL = 2e-3
 _LEAD_KEPT = 0.9  # from hop to hop
-_SPECTRUM = complex64[::1]
 
 
 class Routed(NamedTuple):
@@ -24,18 +23,16 @@ class Routed(NamedTuple):
     active: bool
 
 
-@njit(types.Tuple((_SPECTRUM, _SPECTRUM, float32, float32))(_SPECTRUM, complex64[:, ::1], types.intp, float32), **FAST)
-def _blended(
-    mixture: Complexes, separated: Complexes, first: int, share: float
-) -> tuple[Complexes, Complexes, float, float]:
-    """Both talkers' spectra, and their powers."""
-    own, other = np.empty_like(mixture), np.empty_like(mixture)
-    own_power = other_power = 0.0
+@njit(types.UniTuple(float32, 2)(SPECTRUM, SPECTRA, types.intp, float32, SPECTRA), **FAST)
+def _blend(mixture: Complexes, separated: Complexes, first: int, share: float, both: Complexes) -> tuple[float, float]:
+    """Fills `both` talkers' spectra, and returns their powers."""
+    own, other = both[0], both[1]
+    own_power = other_power = np.float32(0)
     for k in range(len(mixture)):
         own[k], other[k] = mixture[k] + share * (separated[first, k] - mixture[k]), share * separated[1 - first, k]
         own_power += own[k].real ** 2 + own[k].imag ** 2
         other_power += other[k].real ** 2 + other[k].imag ** 2
-    return own, other, own_power, other_power
+    return own_power, other_power
 
 
 class Router:
@@ -58,7 +55,9 @@ class Router:
         if favour:
             separated = separated * np.float32(1 - favour)
             separated[0] += np.float32(favour) * frame.spectrum
-        own, other, own_power, other_power = _blended(frame.spectrum, separated, seats.index(first), share)
+        blended = np.empty_like(separated)
+        own_power, other_power = _blend(frame.spectrum, separated, seats.index(first), share, blended)
+        own, other = blended[0], blended[1]
         lead = _LEAD_KEPT * self._leads.get(first, 0) + own_power - other_power
         self._leads = {first: lead, second: -lead}
         if not both:  # one voice is transcribed once, in the stream that has had most of it

@@ -14,6 +14,7 @@ from rtsep.engine.ring import FrameRing, Row
 from rtsep.engine.routing import Routed, Router
 from rtsep.engine.synthesis import Synthesis
 from rtsep.events import Audio, Event
+from rtsep.separation.gains import gain_nats
 from rtsep.separation.refiner.refiner import Refiner
 from rtsep.separation.separator import Decision, Separator
 from rtsep.signal.framing import power
@@ -38,8 +39,9 @@ class Stream:
         self._front_end, self._ring = FrontEnd(model.windows), FrameRing(settings.lag_hops)
         self._voiceprints = None if settings.plain else VoiceprintStream(model.voiceprint_weights)
         self._tracker = tracker or _tracker(model)
-        self._separator, self._refiner = Separator(settings), Refiner() if settings.refined else None
         self._listener, self._router = _listener(model), Router(whole=not settings.plain)
+        self._separator = Separator(settings, self._listener.seat if self._listener else None)
+        self._refiner = Refiner() if settings.refined else None
         self.names, self._synthesis = Names(model), Synthesis(model.windows)
         self._reporter = Reporter(self._tracker, self.names)
         self._seated: tuple[object, ...] = ()
@@ -58,9 +60,10 @@ class Stream:
             self._tracker.push(start_sample, frame, step, hurried)
             self._learn()
             row.seats = self._seat()
+            levelled = self._separator.level(frame)
             if self._listener:
-                self._listener.observe(start_sample, frame, self._separator.offsets(frame))
-            row.scored = self._separator.push(frame, hurried)
+                self._listener.observe(start_sample, frame, levelled.offsets)
+            row.scored = self._separator.push(levelled, hurried)
         for due in self._ring.due():
             if decision := self._separator.decide(due.scored) if due.scored and row.scored else None:
                 separated = self._refined(decision, hurried)
@@ -102,16 +105,16 @@ class Stream:
         voices = self._voice(first), self._voice(second)
         if (*seats, *voices) != self._seated:
             self._seated = *seats, *voices
-            self._separator.seat(voices, (first.gain, second.gain), self._listener.seat if self._listener else None)
+            self._separator.seat(voices, (first.gain, second.gain))
         return seats
 
     def _learn(self) -> None:
         if not (moment := self._tracker.settled) or (self.model.enrolled.closed and not self.model.settings.adapt):
             return
         slot, solo = moment.slot, moment.slot.solo
-        solo.add(moment.frames, slot.gain.nats(moment.frames[-1]))
+        solo.add(moment.frames, gain_nats(slot.gain, moment.frames[-1]))
         if (self.model.settings.adapt or not slot.name) and (frames := solo.take()):
-            base, channel = self.model.enrolled.voices.get(slot.name or ""), slot.gain.channel
+            base, channel = self.model.enrolled.voices.get(slot.name or ""), slot.gain["channel"].copy()
 
             def adopt(voice: Voice) -> None:
                 if slot.solo is solo:  # or else it was renamed meanwhile

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 
 from rtsep.arrays import Complexes, Floats
-from rtsep.signal.framing import Synthesiser, Windows
+from rtsep.signal.framing import Windows
+from rtsep.signal.transform import Synthesiser
 
 
 class Synthesis:

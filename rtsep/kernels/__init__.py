@@ -2,14 +2,17 @@
 
 from typing import Any
 
-from numba import float32, int32
+from numba import complex64, float32, int32
 
 from rtsep.kernels import cache
 
 ROW, TABLE, STACK = float32[::1], float32[:, ::1], float32[:, :, ::1]
 LIST, LISTS = int32[::1], int32[:, ::1]
+SPECTRUM, SPECTRA = complex64[::1], complex64[:, ::1]
 EXACT: dict[str, Any] = {"nogil": True, "cache": cache.DIRECTORY is not None}
 # With fastmath, infinities are not safe: kernels use finite floors.
 FAST: dict[str, Any] = {**EXACT, "fastmath": True, "error_model": "numpy"}
+# For a part that other kernels call.
+INNER: dict[str, Any] = {"fastmath": True, "error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 # For the parts of a kernel, which are compiled into it.
-PART: dict[str, Any] = {"fastmath": True, "error_model": "numpy", "forceinline": True, "no_cpython_wrapper": True}
+PART: dict[str, Any] = {**INNER, "forceinline": True}

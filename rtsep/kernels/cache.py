@@ -5,15 +5,18 @@ numba by itself looks only at a kernel's own file, and fails when it finds nowhe
 
 import hashlib
 import os
+import sys
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from numbers import Number
 from pathlib import Path
-from types import FunctionType
-from typing import Self
+from types import FunctionType, ModuleType
+from typing import Any, Self
 
 from numba.core import caching
+from numba.core.dispatcher import Dispatcher
 from platformdirs import user_cache_path
 
 from rtsep_clients.systems import private_directory
@@ -39,7 +42,7 @@ DIRECTORY = _writable_directory()
 
 
 class _Locator(caching._CacheLocator):
-    """A kernel is made from its own file, the vector functions, the compiler's options and its module's constants."""
+    """A kernel is made from its own module, and from those of the kernels that it can call."""
 
     def __init__(self, kernel: FunctionType, file: str, directory: Path) -> None:
         self._py_file = file  # numba reads it by this name
@@ -57,13 +60,30 @@ class _Locator(caching._CacheLocator):
         return str(self._kernel.__code__.co_firstlineno)
 
     def get_source_stamp(self) -> bytes:
-        sources = [path.read_bytes() for path in (Path(self._py_file), _HERE / "simd.py", _HERE / "__init__.py")]
-        constants = [value for value in self._kernel.__globals__.values() if _is_constant(value)]
-        return hashlib.sha256(repr([sources, constants]).encode()).digest()
+        return _stamp(self._kernel.__globals__)
+
+
+def _stamp(namespace: dict[str, Any]) -> bytes:
+    sources = [Path(path).read_bytes() for path in (namespace["__file__"], _HERE / "simd.py", _HERE / "__init__.py")]
+    constants = [value for value in namespace.values() if _is_constant(value)]
+    callees = sorted({_home(value) for value in namespace.values()} - {namespace["__name__"]})
+    stamps = [_module_stamp(name) for name in callees if name.startswith("rtsep.")]
+    return hashlib.sha256(repr([constants, stamps]).encode() + b"".join(sources)).digest()
+
+
+@cache
+def _module_stamp(name: str) -> bytes:
+    return _stamp(vars(sys.modules[name]))
+
+
+def _home(value: object) -> str:
+    if isinstance(value, ModuleType):
+        return value.__name__
+    return value.py_func.__module__ if isinstance(value, Dispatcher) else ""
 
 
 def _is_constant(value: object) -> bool:
-    """Arrays are left out: a kernel takes those from other files as arguments."""
+    """Arrays are left out: a kernel takes as arguments those that are not made in its own file."""
     return all(map(_is_constant, value)) if type(value) is tuple else isinstance(value, Number)
 
 

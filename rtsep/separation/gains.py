@@ -10,13 +10,14 @@ What the smooth curve leaves, bin by bin, is the ripple of a talker's seat, and 
 import math
 
 import numpy as np
-from numba import float32, njit, void
+from numba import float64, njit, void
 
 from rtsep.arrays import Floats
-from rtsep.kernels import FAST, ROW, TABLE
+from rtsep.kernels import FAST, PART, TABLE
+from rtsep.kernels.records import Layout, Record
 from rtsep.signal.framing import BINS
-from rtsep.signal.front_end import Frame
-from rtsep.signal.level import Level
+from rtsep.signal.front_end import FRAME, Frame
+from rtsep.signal.running_level import LEVEL, add_to_level
 
 _LEAN_HOPS = 6  # how much the mixture's level counts for in a talker's
 _MIXTURE_OVER_TALKER_NATS = 0.2
@@ -40,82 +41,106 @@ def _prior_precision() -> np.ndarray:
 
 
 _PRIOR_PRECISION = _prior_precision()
+_SPANS = np.array([(bins[0], bins[-1] + 1) for bins in map(np.flatnonzero, _CURVES)], np.uintp)
+# A talker's level, and their `channel`: a smooth curve over frequency on top of it, and a ripple.
+GAIN = Layout(channel=(BINS,), knots=(3, _KNOTS), ripple=(3, BINS), level=LEVEL, loudest_nats=float, hops=int)
 
 
-@njit(void(TABLE, TABLE, TABLE, TABLE, float32), **FAST)
-def _accumulate(knots: Floats, ripple: Floats, averages: Floats, explained: Floats, share: float) -> None:
+def new_gain() -> Record:
+    gain = GAIN.new()
+    gain["loudest_nats"] = -1e3
+    return gain
+
+
+@njit(float64(GAIN.kind, FRAME), **FAST)
+def gain_nats(gain: Record, frame: Frame) -> float:
+    """The talker's level, which leans on the mixture's until the talker has been heard."""
+    mixture_nats = frame.level_nats - frame.drop_nats
+    lean = _LEAN_HOPS * math.exp(mixture_nats / 2)
+    total = gain.level.total + lean * (mixture_nats - _MIXTURE_OVER_TALKER_NATS)
+    return total / (gain.level.weight + lean) + frame.drop_nats
+
+
+@njit(**PART)
+def _accumulate(knots: Floats, ripple: Floats, explained: Floats, share: np.float32) -> None:
     kept, slopes, curvatures = 1 - share / _CHANNEL_MEMORY_HOPS, explained[2], explained[3]
-    for k in range(len(averages)):
+    for k in range(_KNOTS):
         slope = curvature = np.float32(0)
-        for f in range(BINS):
-            slope += averages[k, f] * slopes[f]
-            curvature += averages[k, f] * curvatures[f]
+        for f in range(_SPANS[k, 0], _SPANS[k, 1]):
+            slope += _AVERAGES[k, f] * slopes[f]
+            curvature += _AVERAGES[k, f] * curvatures[f]
         evidence = _OVER_RELAXATION * slope + curvature * knots[_ESTIMATE, k]
         knots[_EVIDENCE, k] = knots[_EVIDENCE, k] * kept + share * evidence
         knots[_CURVATURE, k] = knots[_CURVATURE, k] * kept + share * curvature
-    kept = 1 - share / _RIPPLE_MEMORY_HOPS
+    kept = np.float32(1 - share / _RIPPLE_MEMORY_HOPS)
     for f in range(BINS):
-        evidence = _RIPPLE_RELAXATION * slopes[f] + curvatures[f] * ripple[_ESTIMATE, f]
+        evidence = np.float32(_RIPPLE_RELAXATION) * slopes[f] + curvatures[f] * ripple[_ESTIMATE, f]
         ripple[_EVIDENCE, f] = ripple[_EVIDENCE, f] * kept + share * evidence
         ripple[_CURVATURE, f] = ripple[_CURVATURE, f] * kept + share * curvatures[f]
 
 
-@njit(ROW(ROW, TABLE, TABLE, TABLE), **FAST)
-def _channel(knots: Floats, ripple: Floats, averages: Floats, curves: Floats) -> Floats:
-    """Also renews the ripple's estimate, less the smooth part of it, which is the knots' to explain."""
-    raw = ripple[_EVIDENCE] / (ripple[_CURVATURE] + np.float32(1 / _RIPPLE))
-    channel, estimate = np.zeros(BINS, np.float32), ripple[_ESTIMATE]
-    estimate[:] = raw
-    for k in range(len(knots)):
-        mean = np.float32(0)
-        for f in range(BINS):
-            mean += averages[k, f] * raw[f]
-        for f in range(BINS):
-            estimate[f] -= mean * curves[k, f]
-            channel[f] += knots[k] * curves[k, f]
-    return channel + estimate
+@njit(void(GAIN.kind, FRAME, float64, float64, TABLE), **FAST)
+def learn_gain(gain: Record, frame: Frame, share: float, belief: float, explained: Floats) -> None:
+    """Takes this talker's share of a frame's power, and their part of the full band's `Scored.explain`.
+
+    `belief` that the frame is theirs comes from the signatures, so a gain that is too high cannot confirm itself.
+    """
+    level_nats = frame.level_nats - frame.drop_nats
+    if level_nats > gain.loudest_nats:
+        # Until someone speaks, the room's noise passes for speech. What was learned from it must not last.
+        kept, gain.loudest_nats = np.float32(math.exp(gain.loudest_nats - level_nats)), level_nats
+        for row in (_EVIDENCE, _CURVATURE):
+            for k in range(_KNOTS):
+                gain.knots[row, k] *= kept
+            for f in range(BINS):
+                gain.ripple[row, f] *= kept
+    if share > _LEAST_SHARE:
+        add_to_level(gain.level, frame.power * share * math.exp(-frame.drop_nats), share * share * belief)
+        _accumulate(gain.knots, gain.ripple, explained, np.float32(share))
 
 
-class Gain:
-    """One talker's level, and their channel: a smooth curve over frequency on top of it, and a ripple."""
+@njit(**PART)
+def _solve(matrix: np.ndarray, values: np.ndarray) -> None:
+    """In place, by elimination, which a positive definite matrix allows without pivots."""
+    for pivot in range(len(values)):
+        for row in range(pivot + 1, len(values)):
+            factor = matrix[row, pivot] / matrix[pivot, pivot]
+            values[row] -= factor * values[pivot]
+            for column in range(pivot, len(values)):
+                matrix[row, column] -= factor * matrix[pivot, column]
+    for row in range(len(values) - 1, -1, -1):
+        for column in range(row + 1, len(values)):
+            values[row] -= matrix[row, column] * values[column]
+        values[row] /= matrix[row, row]
 
-    def __init__(self) -> None:
-        self._level, self._hops = Level(), 0
-        self._loudest_nats = -math.inf
-        self._knots, self._ripple = np.zeros((3, _KNOTS), np.float32), np.zeros((3, BINS), np.float32)
-        self.channel = np.zeros(BINS, np.float32)
 
-    def nats(self, frame: Frame) -> float:
-        """The talker's level, which leans on the mixture's until the talker has been heard."""
-        mixture_nats = frame.level_nats - frame.drop_nats
-        lean = _LEAN_HOPS * math.exp(mixture_nats / 2)
-        total = self._level.total + lean * (mixture_nats - _MIXTURE_OVER_TALKER_NATS)
-        return total / (self._level.weight + lean) + frame.drop_nats
+@njit(**PART)
+def _renew_channel(gain: Record, knots: np.ndarray) -> None:
+    """The ripple's estimate leaves out the smooth part of it, which is the knots' to explain."""
+    raw, estimate = np.empty(BINS, np.float32), gain.ripple[_ESTIMATE]
+    for f in range(BINS):
+        raw[f] = gain.ripple[_EVIDENCE, f] / (gain.ripple[_CURVATURE, f] + np.float32(1 / _RIPPLE))
+        estimate[f] = gain.channel[f] = raw[f]
+    for k in range(_KNOTS):
+        gain.knots[_ESTIMATE, k], mean = knots[k], np.float32(0)
+        for f in range(_SPANS[k, 0], _SPANS[k, 1]):
+            mean += _AVERAGES[k, f] * raw[f]
+        for f in range(_SPANS[k, 0], _SPANS[k, 1]):
+            estimate[f] -= mean * _CURVES[k, f]
+            gain.channel[f] += (gain.knots[_ESTIMATE, k] - mean) * _CURVES[k, f]
 
-    def offsets(self, frame: Frame) -> Floats:
-        """(BINS,): what to add to the voice's means to get the talker as heard, against the mixture's level."""
-        return self.channel + np.float32(self.nats(frame) - frame.level_nats)
 
-    def learn(self, frame: Frame, share: float, belief: float, explained: Floats) -> None:
-        """Takes this talker's share of a frame's power, and their part of the full band's `Scored.explain`.
-
-        `belief` that the frame is theirs comes from the signatures, so a gain that is too high cannot confirm itself.
-        """
-        if (level_nats := frame.level_nats - frame.drop_nats) > self._loudest_nats:
-            # Until someone speaks, the room's noise passes for speech. What was learned from it must not last.
-            for sums in (self._knots, self._ripple):
-                sums[:_ESTIMATE] *= math.exp(self._loudest_nats - level_nats)
-            self._loudest_nats = level_nats
-        if share > _LEAST_SHARE:
-            self._level.add(frame.power * share * math.exp(-frame.drop_nats), share * share * belief)
-            _accumulate(self._knots, self._ripple, _AVERAGES, explained, share)
-
-    def settle_with(self, other: "Gain") -> None:
-        """Now and then, brings both channels up to date with what the two have learned."""
-        self._hops += 1
-        if self._hops % _SOLVING_HOPS == 0:
-            evidence, curvature, _ = np.concatenate([self._knots, other._knots], axis=1)
-            solved = np.linalg.solve(_PRIOR_PRECISION + np.diag(curvature), evidence).reshape(2, -1)
-            for gain, estimate in zip((self, other), solved, strict=True):
-                gain._knots[_ESTIMATE] = estimate
-                gain.channel = _channel(gain._knots[_ESTIMATE], gain._ripple, _AVERAGES, _CURVES)
+@njit(void(GAIN.kind, GAIN.kind), **FAST)
+def settle_gains(first: Record, second: Record) -> None:
+    """Now and then, brings both channels up to date with what the two have learned."""
+    first.hops += 1
+    if first.hops % _SOLVING_HOPS:
+        return
+    precision, knots = _PRIOR_PRECISION.copy(), np.empty(2 * _KNOTS)
+    for k in range(2 * _KNOTS):
+        sums = first.knots if k < _KNOTS else second.knots
+        knots[k] = sums[_EVIDENCE, k % _KNOTS]
+        precision[k, k] += sums[_CURVATURE, k % _KNOTS]
+    _solve(precision, knots)
+    _renew_channel(first, knots[:_KNOTS])
+    _renew_channel(second, knots[_KNOTS:])

@@ -1,45 +1,50 @@
-"""What the two talkers' signatures say about who has the floor. It does not depend on their gains."""
+"""What the two talkers' signatures say about who has the floor. It does not depend on their gains.
+
+Each hint runs from 1, for the first talker, to −1, for the second.
+"""
 
 import math
 
 import numpy as np
+from numba import njit
 
 from rtsep.arrays import Floats
+from rtsep.kernels import PART
+from rtsep.kernels.records import Layout, Record
+from rtsep.signal.framing import BINS
 from rtsep.signal.front_end import Frame
-from rtsep.voices.frame_scores import SignatureScores, signature_tables
+from rtsep.voices.frame_scores import RECENT_CEPSTRA, best_components, push_cepstra
 from rtsep.voices.voice import OTHERS, Voice
 
 SIGNATURE_HINTS = 5
 _SURE_NATS = 8.0
 _MEMORIES_FRAMES = (4, 24, 150)
-_BOTH = np.arange(2)
+VOTES = Layout(cepstra=RECENT_CEPSTRA, averages=(len(_MEMORIES_FRAMES),), enrolled=float)
 
 
-class Hints:
-    """Each hint runs from 1, for the first talker, to −1, for the second."""
+def seat_votes(votes: Record, voices: tuple[Voice, Voice], same_people: bool) -> None:
+    """What was said of two other people says nothing of these."""
+    votes["enrolled"] = (voices[0].name != OTHERS) - (voices[1].name != OTHERS)
+    votes["averages"] *= same_people
 
-    def __init__(self) -> None:
-        self._signatures = SignatureScores()
-        self._averages = [0.0] * len(_MEMORIES_FRAMES)
 
-    def seat(self, voices: tuple[Voice, Voice], same_people: bool) -> None:
-        """What was said of two other people says nothing of these."""
-        self._voices, self._tables = voices, signature_tables(voices)
-        if not same_people:
-            self._averages = [0.0] * len(_MEMORIES_FRAMES)
+@njit(**PART)
+def cast_vote(votes: Record, signatures: Floats, frame: Frame, channel_a: Floats, channel_b: Floats) -> float:
+    """The frame's own vote, without the mean of the talkers' channels. A narrow frame has none."""
+    plain = np.empty(BINS, np.float32)
+    for f in range(BINS):
+        plain[f] = frame.log_powers[f] - (channel_a[f] + channel_b[f]) * np.float32(0.5)
+    push_cepstra(plain, votes.cepstra)
+    scores = best_components(votes.cepstra, signatures, np.arange(2))
+    vote = 0.0 if frame.narrow else math.tanh((scores[0] - scores[1]) / _SURE_NATS)
+    for number, memory in enumerate(_MEMORIES_FRAMES):
+        votes.averages[number] += frame.loud * (vote - votes.averages[number]) / memory
+    return vote
 
-    def push(self, frame: Frame, channel: Floats) -> float:
-        """The frame's own vote. `channel` (BINS,) is what the microphone and the room add to every voice."""
-        self._signatures.push(frame.log_powers - channel, frame.narrow)
-        first, second = self._signatures.scores(self._tables, _BOTH).tolist()
-        vote = math.tanh((first - second) / _SURE_NATS)
-        if frame.loud:
-            self._averages = [
-                mean + (vote - mean) / memory for mean, memory in zip(self._averages, _MEMORIES_FRAMES, strict=True)
-            ]
-        return vote
 
-    def around(self, vote: float) -> Floats:
-        """(SIGNATURE_HINTS,): an earlier frame's vote, the averages now, and which talker alone is enrolled."""
-        first, second = (voice.name != OTHERS for voice in self._voices)
-        return np.array([vote, *self._averages, first - second], np.float32)
+@njit(**PART)
+def fill_hints(votes: Record, vote: float, hints: Floats) -> None:
+    """(SIGNATURE_HINTS,): an earlier frame's vote, the averages now, and which talker alone is enrolled."""
+    hints[0], hints[-1] = vote, votes.enrolled
+    for number, average in enumerate(votes.averages):
+        hints[1 + number] = average

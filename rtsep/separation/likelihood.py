@@ -33,8 +33,8 @@ class MaxFrame:
     ):
         (a, b), noise = hmms, max_model.noise_ratios(over_noise, NOISE_SCALE)
         self.states = shortlists(observed, a.sketch, b.sketch, noise, log_priors, candidates)
-        self.log_likelihoods, ratios = max_model.score(observed, a.table, b.table, self.states, noise)
-        self._scored = observed, a.table, b.table, self.states, ratios, noise
+        self.log_likelihoods = max_model.score(observed, a.table, b.table, self.states, noise)
+        self._scored = observed, a.table, b.table, self.states, noise
 
     def explain(self, pairs: Pairs) -> Floats:
         return max_model.explain(*self._scored, *pairs)[:, :, : self._scored[0].shape[1]]

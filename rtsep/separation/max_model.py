@@ -10,7 +10,7 @@ and r_a / (r_a + r_b + r_noise) is the probability that talker a holds the bin. 
 import math
 
 import numpy as np
-from numba import float32, njit, types
+from numba import float32, njit
 
 from rtsep.arrays import Floats, Indices
 from rtsep.kernels import FAST, LIST, LISTS, PART, ROW, STACK, TABLE
@@ -133,14 +133,14 @@ def _score_pairs(log_cdfs: Floats, ratios: Floats, noise: Floats) -> Floats:
     return scores
 
 
-@njit(types.Tuple((TABLE, STACK))(TABLE, STACK, STACK, LISTS, ROW), **FAST)
-def score(observed: Floats, a: Floats, b: Floats, states: Indices, noise: Floats) -> tuple[Floats, Floats]:
-    """(C, C) joint log-likelihoods of `states` (2, C), and their r (2, C, padded F), from each `Hmm.table`."""
+@njit(TABLE(TABLE, STACK, STACK, LISTS, ROW), **FAST)
+def score(observed: Floats, a: Floats, b: Floats, states: Indices, noise: Floats) -> Floats:
+    """(C, C) joint log-likelihoods of `states` (2, C), from each `Hmm.table`."""
     log_cdfs = np.empty(states.shape, np.float32)
     ratios = np.empty((2, states.shape[1], len(noise)), np.float32)
     for talker in range(2):
         _score_states(observed[talker], b if talker else a, states[talker], log_cdfs[talker], ratios[talker])
-    return _score_pairs(log_cdfs, ratios, noise), ratios
+    return _score_pairs(log_cdfs, ratios, noise)
 
 
 @njit(**PART)
@@ -148,37 +148,48 @@ def _add(table: Floats, index: tuple[int, ...], term: Vector) -> None:
     store(table, index, load(table, index) + term)
 
 
-@njit(STACK(TABLE, STACK, STACK, LISTS, STACK, ROW, LIST, LIST, ROW), **FAST)
+@njit(**PART)
+def _weigh_states(
+    y: Floats, table: Floats, states: Indices, places: Indices, weights: Floats, shares: Floats, ratios: Floats
+) -> None:
+    """Fills each candidate's share of the pairs, and the r of those that have any."""
+    for k in range(len(weights)):
+        shares[places[k]] += weights[k]
+    for c in range(len(states)):
+        for f in range(0, len(y) if shares[c] else 0, LANES):
+            scale = load(table, (states[c], 1, f))
+            store(ratios, (c, f), _ratio(_limited((load(y, (f,)) - load(table, (states[c], 0, f))) * scale)) * scale)
+
+
+@njit(STACK(TABLE, STACK, STACK, LISTS, ROW, LIST, LIST, ROW), **FAST)
 def explain(
-    observed: Floats, a: Floats, b: Floats, states: Indices, ratios: Floats, noise: Floats,
-    rows: Indices, columns: Indices, weights: Floats,
+    observed: Floats, a: Floats, b: Floats, states: Indices, noise: Floats, rows: Indices, columns: Indices,
+    weights: Floats,
 ) -> Floats:  # fmt: skip
     """(2, 4, padded F), averaged over weighted pairs: each talker's mask, expected log spectrum, and the slope and
-    curvature of the log-likelihood in that talker's gain."""
-    width = len(noise)
-    inverses, shares = np.empty_like(ratios), np.zeros(states.shape, np.float32)
+    curvature of the log-likelihood in that talker's gain. Few states are left, so r is made again rather than kept."""
+    width, ys, tables = len(noise), (_padded(observed[0]), _padded(observed[1])), (a, b)
+    shares, ratios = np.zeros(states.shape, np.float32), np.empty((2, states.shape[1], width), np.float32)
+    inverses = np.empty_like(ratios)
+    for talker, places in enumerate((rows, columns)):
+        _weigh_states(ys[talker], tables[talker], states[talker], places, weights, shares[talker], ratios[talker])
+        for c in range(states.shape[1]):
+            for f in range(0, width if shares[talker, c] else 0, LANES):
+                store(inverses, (talker, c, f), spread(0))
     for k, weight in enumerate(weights):
         row, column = rows[k], columns[k]
-        for talker, place in ((0, row), (1, column)):
-            if not shares[talker, place]:
-                inverses[talker, place] = 0
-            shares[talker, place] += weight
         for f in range(0, width, LANES):
             inverse = weight / (load(ratios, (0, row, f)) + load(ratios, (1, column, f)) + load(noise, (f,)))
             _add(inverses, (0, row, f), inverse)
             _add(inverses, (1, column, f), inverse)
     explained = np.zeros((2, 4, width), np.float32)
     for talker in range(2):
-        y, table = _padded(observed[talker]), b if talker else a
+        y, table = ys[talker], tables[talker]
         for c in range(states.shape[1]):
             share, state = shares[talker, c], states[talker, c]
             present = np.float32(state + 1 < len(table))
             for f in range(0, width if share else 0, LANES):
-                ratio, mean, scale = (
-                    load(ratios, (talker, c, f)),
-                    load(table, (state, 0, f)),
-                    load(table, (state, 1, f)),
-                )
+                ratio, mean, scale = load(ratios, (talker, c, f)), load(table, (state, 0, f)), load(table, (state, 1, f))
                 held, z = ratio * load(inverses, (talker, c, f)), _limited((load(y, (f,)) - mean) * scale)
                 _add(explained, (talker, 0, f), held)
                 _add(explained, (talker, 1, f), share * mean)

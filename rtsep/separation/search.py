@@ -147,15 +147,21 @@ def _expect(transitions: Floats, states: Indices, forward: Floats, expected: Flo
         expected[d] = ahead[d]
 
 
-_PAIRS = types.Tuple((LIST, LIST, ROW))
+_PAIRS, FRAMES = types.Tuple((LIST, LIST, ROW)), float32[:, :, :, ::1]
 
 
-@njit(void(STACK, TABLE, TABLE, TABLE, LISTS, LISTS, TABLE, TABLE, int32, float32), **FAST)
-def _step(
-    frame: Floats, last_forward: Floats, transitions_a: Floats, transitions_b: Floats, last_states: Indices,
-    states: Indices, log_likelihoods: Floats, expected: Floats, survivors: int, negligible: float,
+def empty_frames(lag_hops: int) -> Floats:
+    """The search's ring. Frames are numbered from the start."""
+    return aligned_zeros((lag_hops + 2, len(_TABLES), CANDIDATES, CANDIDATES))
+
+
+@njit(void(FRAMES, types.intp, TABLE, TABLE, LISTS, LISTS, TABLE, TABLE, float32), **FAST)
+def step(
+    frames: Floats, number: int, transitions_a: Floats, transitions_b: Floats, last_states: Indices, states: Indices,
+    log_likelihoods: Floats, expected: Floats, negligible: float,
 ) -> None:  # fmt: skip
-    """Fills `frame`'s tables and renews `expected`. With no `last_states`, `expected` holds the priors."""
+    """Fills that frame's tables and renews `expected`. With no `last_states`, `expected` holds the priors."""
+    frame, last_forward = frames[number % len(frames)], frames[(number - 1) % len(frames), _FORWARD]
     moves_a, moves_b, count = frame[_MOVES_A], frame[_MOVES_B], states.shape[1]
     for i in range(last_states.shape[1]):
         from_a, from_b = np.uintp(last_states[0, i]), np.uintp(last_states[1, i])
@@ -169,7 +175,7 @@ def _step(
                 forward[i, j] = np.exp(expected[0, states[0, i]] + expected[1, states[1, j]])
     likelihoods = _likelihoods(log_likelihoods)
     _weigh(forward, likelihoods)
-    least = _threshold(forward, survivors, negligible)
+    least = _threshold(forward, SURVIVORS, negligible)
     for k in range(0, forward.size, LANES):
         survives = at_least(load(forward, (0, k)), least)
         store(frame, (_FORWARD, 0, k), load(forward, (0, k)) * survives)
@@ -178,9 +184,8 @@ def _step(
     _expect(transitions_b, states[1], frame[_FORWARD].T, expected[1])
 
 
-@njit(_PAIRS(float32[:, :, :, ::1], types.intp, types.intp, float32), **FAST)
-def _max_marginals(frames: Floats, newest: int, wanted: int, negligible: float) -> tuple[Indices, Indices, Floats]:
-    """Frames are numbered from the start, and kept in a ring."""
+@njit(_PAIRS(FRAMES, types.intp, types.intp, float32), **FAST)
+def max_marginals(frames: Floats, newest: int, wanted: int, negligible: float) -> tuple[Indices, Indices, Floats]:
     weights = np.ones((CANDIDATES, CANDIDATES), np.float32)
     for number in range(newest, wanted, -1):
         frame = frames[number % len(frames)]
@@ -191,7 +196,7 @@ def _max_marginals(frames: Floats, newest: int, wanted: int, negligible: float) 
 
 
 @njit(_PAIRS(TABLE, int32), **FAST)
-def _best_pairs(log_posteriors: Floats, survivors: int) -> tuple[Indices, Indices, Floats]:
+def heaviest_pairs(log_posteriors: Floats, survivors: int) -> tuple[Indices, Indices, Floats]:
     weights = _likelihoods(log_posteriors)
     return _listed(weights, _threshold(weights, survivors, NEGLIGIBLE))
 
@@ -199,7 +204,7 @@ def _best_pairs(log_posteriors: Floats, survivors: int) -> tuple[Indices, Indice
 def best_pairs(log_posteriors: Floats, survivors: int = SURVIVORS) -> Pairs:
     """Those of a (C, C) table with the most weight."""
     assert len(log_posteriors) <= CANDIDATES
-    return Pairs(*_best_pairs(log_posteriors, survivors))
+    return Pairs(*heaviest_pairs(log_posteriors, survivors))
 
 
 def best_of_each(scores: Floats, count: int) -> Indices:
@@ -217,25 +222,24 @@ class Viterbi:
     ) -> None:
         self._expected, self._transitions = np.log(priors), transitions
         self._lag_hops, self._negligible = lag_hops, negligible
-        self._frames = aligned_zeros((lag_hops + 2, len(_TABLES), CANDIDATES, CANDIDATES))
+        self._frames = empty_frames(lag_hops)
         self._newest, self._states = -1, np.zeros((2, 0), np.int32)
 
     def expected(self) -> Floats:
         return self._expected
 
     def advance(self, states: Indices, log_likelihoods: Floats) -> Pairs:
-        last_forward = self._frames[self._newest % len(self._frames), _FORWARD]
         self._newest += 1
-        _step(
-            self._frames[self._newest % len(self._frames)], last_forward, *self._transitions, self._states,
-            states, log_likelihoods, self._expected, SURVIVORS, self._negligible,
+        step(
+            self._frames, self._newest, *self._transitions, self._states, states, log_likelihoods, self._expected,
+            self._negligible,
         )  # fmt: skip
         self._states = states
         return self.decide(max(self._newest - self._lag_hops, 0))
 
     def decide(self, number: int) -> Pairs:
         """Max-marginals of a frame that is still within the lag, given every frame so far."""
-        return Pairs(*_max_marginals(self._frames, self._newest, number, self._negligible))
+        return Pairs(*max_marginals(self._frames, self._newest, number, self._negligible))
 
 
 class Memoryless:

@@ -1,34 +1,33 @@
 """The Iroquois model over all of two voices' bands, with their gains."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+import operator
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from numba import float32, njit, types
+from numba import float64, njit, types, void
 
-from rtsep.arrays import Floats, Indices
-from rtsep.kernels import FAST, LIST, ROW, STACK, TABLE
-from rtsep.separation.band import BandSeparator, Likelihood, ScoredBand
-from rtsep.separation.gains import Gain
-from rtsep.separation.hints import Hints
-from rtsep.separation.hmm import Hmm
-from rtsep.separation.likelihood import MaxFrame
-from rtsep.separation.search import Dynamics, Memoryless, Viterbi
-from rtsep.signal.bandwidth import MISSING
-from rtsep.signal.front_end import Frame
+from rtsep.arrays import Floats
+from rtsep.kernels import FAST, PART, ROW, STACK, TABLE
+from rtsep.kernels.records import Record
+from rtsep.separation.band import Bands, ComposedBands, Layer
+from rtsep.separation.compiled_bands import CompiledBands
+from rtsep.separation.gains import GAIN, gain_nats, learn_gain, settle_gains
+from rtsep.separation.hints import SIGNATURE_HINTS, VOTES, cast_vote, fill_hints, seat_votes
+from rtsep.signal.bandwidth import PASSED
+from rtsep.signal.framing import BINS
+from rtsep.signal.front_end import FRAME, Frame
+from rtsep.voices.frame_scores import signature_tables
 from rtsep.voices.voice import BAND_WIDTHS, Voice
 
 if TYPE_CHECKING:
     from rtsep.engine.settings import Settings
 
-Layer = Callable[[tuple[Voice, Voice], Dynamics], Dynamics]
 _TRUST = 0.49  # in a signature's vote: short of certainty, so that a gain can always learn
 _MASKING_NATS = 1.0  # louder than any one bin of speech
+_GAINS = types.UniTuple(GAIN.kind, 2)
 
 
-@dataclass(frozen=True)
-class Decision:
+class Decision(NamedTuple):
     """What the models make of one frame."""
 
     frame: Frame
@@ -39,97 +38,102 @@ class Decision:
     hints: Floats  # (SIGNATURE_HINTS,)
 
 
+class Levelled(NamedTuple):
+    """A frame as the two voices would hear it."""
+
+    frame: Frame
+    gains: tuple[Record, ...]
+    vote: float
+    offsets: Floats  # as in a `Decision`
+    observed: Floats  # (2, BINS): the log spectrum less those
+    over_noise: Floats  # (BINS,)
+
+
 class ScoredFrame(NamedTuple):
     """What the separator keeps of a frame until it is decided."""
 
     number: int
-    frame: Frame
-    offsets: Floats
-    gains: tuple[Gain, ...]
-    vote: float
-    bands: list[ScoredBand]
+    levelled: Levelled
+    bands: Any
 
 
-@njit(types.Tuple((TABLE, TABLE, TABLE, float32, float32))(STACK, LIST, TABLE, ROW), **FAST)
-def _fused(
-    explained: Floats, widths: Indices, offsets: Floats, powers: Floats
-) -> tuple[Floats, Floats, Floats, float, float]:
-    """The bands' explanations, end to end → a `Decision`'s three tables, and the power that each talker holds."""
-    band_masks, band_spectra = np.empty_like(explained[:, 0]), np.empty_like(explained[:, 0])
-    masks, held = np.zeros_like(offsets), np.zeros(2, np.float32)
-    for talker in range(2):
-        start = np.uintp(0)
-        for number, width in enumerate(widths):
-            # Each band lies within those before it, so this is a running mean.
-            share = np.float32(1 / (number + 1))
-            for f in range(np.uintp(width)):
-                band_masks[talker, start + f] = explained[talker, 0, start + f]
-                band_spectra[talker, start + f] = explained[talker, 1, start + f] + offsets[talker, f]
-                masks[talker, f] += (explained[talker, 0, start + f] - masks[talker, f]) * share
-            start += np.uintp(width)
-        held[talker] = (masks[talker] * powers).sum()
-    return band_masks, band_spectra, masks, held[0], held[1]
+@njit(float64(VOTES.kind, STACK, FRAME, _GAINS, TABLE, TABLE, ROW), **FAST)
+def _level(
+    votes: Record, signatures: Floats, frame: Frame, gains: tuple[Record, Record], offsets: Floats, observed: Floats,
+    over_noise: Floats,
+) -> float:  # fmt: skip
+    """Fills the arrays of a `Levelled`, and returns its vote."""
+    for talker, gain in enumerate(gains):
+        nats = np.float32(gain_nats(gain, frame) - frame.level_nats)
+        for f in range(BINS):
+            offsets[talker, f] = gain.channel[f] + nats
+            observed[talker, f] = frame.log_powers[f] - offsets[talker, f]
+    for f in range(BINS):
+        over_noise[f] = frame.log_powers[f] - frame.noise[f]
+    for f in range(BINS if frame.narrow else 0):
+        if not PASSED[0] <= f < PASSED[1]:  # a bin that noise drowns fits every state alike
+            observed[0, f], observed[1, f], over_noise[f] = _MASKING_NATS, _MASKING_NATS, 0
+    return cast_vote(votes, signatures, frame, gains[0].channel, gains[1].channel)
+
+
+@njit(**PART)
+def _fuse(explained: Floats, offsets: Floats, band_masks: Floats, band_spectra: Floats, masks: Floats) -> None:
+    """One talker's. Each band lies within those before it, so their mean is a running one."""
+    start = np.uintp(0)
+    for number, width in enumerate(BAND_WIDTHS):
+        share = np.float32(1 / (number + 1))
+        for f in range(np.uintp(width if start < len(band_masks) else 0)):
+            band_masks[start + f], band_spectra[start + f] = explained[0, start + f], explained[1, start + f] + offsets[f]
+            masks[f] += (explained[0, start + f] - masks[f]) * share
+        start += np.uintp(width)
+
+
+@njit(void(VOTES.kind, FRAME, _GAINS, float64, STACK, TABLE, TABLE, TABLE, TABLE, ROW), **FAST)
+def _decide(
+    votes: Record, frame: Frame, gains: tuple[Record, Record], vote: float, explained: Floats, offsets: Floats,
+    band_masks: Floats, band_spectra: Floats, masks: Floats, hints: Floats,
+) -> None:  # fmt: skip
+    """Fills a `Decision` from the bands' explanations, and lets the gains learn from it."""
+    for talker, gain in enumerate(gains):
+        _fuse(explained[talker], offsets[talker], band_masks[talker], band_spectra[talker], masks[talker])
+        held = np.float32(0)
+        for f in range(BINS):
+            held += masks[talker, f] * frame.powers[f]
+        learn_gain(gain, frame, held / frame.power, 0.5 + _TRUST * (-vote if talker else vote), explained[talker])
+    settle_gains(gains[0], gains[1])
+    fill_hints(votes, vote, hints)
 
 
 class Separator:
-    """`push` takes each frame, and `decide` then takes the one that was pushed a lag before."""
+    """`push` takes each frame from `level`, and `decide` then takes the one that was pushed a lag before."""
 
-    def __init__(self, settings: "Settings") -> None:
-        self._settings = settings
-        widths = BAND_WIDTHS if settings.refined else BAND_WIDTHS[:1]
-        self._bands = [BandSeparator(_likelihood(settings.likelihood)) for _ in widths]
-        self._widths = np.array(widths, np.int32)
-        self._hints = Hints()
-        self._gains: tuple[Gain, ...] = ()
-        self._frames = 0
+    def __init__(self, settings: "Settings", layer: Layer | None = None) -> None:
+        usual = settings.refined and (settings.likelihood, settings.dynamics) == ("max", "acoustic") and not layer
+        self._bands: Bands = CompiledBands(settings.lag_hops) if usual else ComposedBands(settings, layer)
+        self._lag_hops, self._votes, self._frames = settings.lag_hops, VOTES.new(), 0
+        self._gains: tuple[Record, ...] = None, None
 
-    def seat(self, voices: tuple[Voice, Voice], gains: tuple[Gain, Gain], layer: Layer | None = None) -> None:
-        """Sets the two talkers, from the next frame on. `layer` puts further dynamics over the acoustic ones."""
-        self._hints.seat(voices, same_people=gains == self._gains)
-        self._gains = gains
-        for band, *learned in zip(self._bands, voices[0].bands, voices[1].bands, strict=False):
-            a, b = map(Hmm.of, learned)
-            acoustic = self._dynamics(a, b)
-            band.seat(
-                learned[0].bins, (a, b), layer(voices, acoustic) if layer and band is self._bands[0] else acoustic
-            )
+    def seat(self, voices: tuple[Voice, Voice], gains: tuple[Record, Record]) -> None:
+        """Sets the two talkers, from the next frame on."""
+        seat_votes(self._votes, voices, same_people=all(map(operator.is_, gains, self._gains)))
+        self._gains, self._signatures = gains, signature_tables(voices)
+        self._bands.seat(voices)
 
-    def offsets(self, frame: Frame) -> Floats:
-        """(2, BINS): each talker's gain and channel, in nats against the frame's level."""
-        return np.array([gain.offsets(frame) for gain in self._gains])
+    def level(self, frame: Frame) -> Levelled:
+        rows = np.empty((5, BINS), np.float32)
+        arrays = rows[:2], rows[2:4], rows[4]
+        return Levelled(frame, self._gains, _level(self._votes, self._signatures, frame, self._gains, *arrays), *arrays)
 
-    def push(self, frame: Frame, hurried: bool = False) -> ScoredFrame:
-        offsets = self.offsets(frame)
-        observed, over_noise = frame.log_powers - offsets, frame.log_powers - frame.noise
-        if frame.narrow:  # a bin that noise drowns fits every state alike
-            observed[:, MISSING], over_noise[MISSING] = _MASKING_NATS, 0
-        bands = [band.push(observed, over_noise, hurried) for band in self._bands]
-        vote = self._hints.push(frame, (self._gains[0].channel + self._gains[1].channel) * 0.5)
+    def push(self, levelled: Levelled, hurried: bool = False) -> ScoredFrame:
         self._frames += 1
-        return ScoredFrame(self._frames, frame, offsets, self._gains, vote, bands)
+        return ScoredFrame(self._frames, levelled, self._bands.push(levelled.observed, levelled.over_noise, hurried))
 
     def decide(self, due: ScoredFrame) -> Decision | None:
         """None if the room fell quiet during the lag, so that the search did not go on."""
-        number, frame, offsets, gains, vote, bands = due
-        if number != self._frames - self._settings.lag_hops:
+        if due.number != self._frames - self._lag_hops:
             return None
-        joined = np.concatenate([band.explain(own) for band, own in zip(self._bands, bands, strict=True)], axis=2)
-        band_masks, band_spectra, masks, *held = _fused(joined, self._widths, offsets, frame.powers)
-        for talker, belief in enumerate((0.5 + _TRUST * vote, 0.5 - _TRUST * vote)):
-            gains[talker].learn(frame, held[talker] / frame.power, belief, joined[talker])
-        gains[0].settle_with(gains[1])
-        return Decision(frame, offsets, band_masks, band_spectra, masks, self._hints.around(vote))
-
-    def _dynamics(self, a: Hmm, b: Hmm) -> Dynamics:
-        priors = np.stack([a.prior, b.prior])
-        if self._settings.dynamics == "none":
-            return Memoryless(priors, self._settings.lag_hops)
-        return Viterbi(priors, (a.transitions, b.transitions), self._settings.lag_hops)
-
-
-def _likelihood(name: str) -> Likelihood:
-    if name == "max":
-        return MaxFrame
-    from rtsep.separation.algonquin import AlgonquinFrame  # its kernels load only for those who use them
-
-    return AlgonquinFrame
+        (frame, gains, vote, offsets, _, _), explained = due.levelled, self._bands.explain(due.bands)
+        bands = np.empty((2, 2, explained.shape[2]), np.float32)
+        made = offsets, bands[0], bands[1], np.zeros((2, BINS), np.float32), np.empty(SIGNATURE_HINTS, np.float32)
+        _decide(self._votes, frame, gains, vote, explained, *made)
+        return Decision(frame, *made)

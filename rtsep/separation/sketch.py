@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from rtsep.arrays import Floats, Indices
 from rtsep.kernels import FAST, LISTS, PART, ROW, STACK, TABLE
-from rtsep.kernels.simd import LANES, at_least, load, log, maximum, minimum, spread, store, whole_vectors
+from rtsep.kernels.simd import LANES, at_least, load, log, maximum, minimum, spread, store, total, whole_vectors
 
-Sketch = NDArray[np.uint8]  # (blocks of states, padded F, mean or 1 / σ, LANES)
+Sketch = NDArray[np.uint8]  # (blocks of states, the bins that are read, mean or 1 / σ, LANES)
 
 _LEAST_MEAN, _MEAN_STEP, _SCALE_STEP = -24, 1 / 8, 1 / 128
 # With u = max(_SHIFT − z, 0): log cdf ≈ −_CDF_BEND u², and pdf / cdf ≈ u (_RATIO_SLOPE + _RATIO_BEND u).
@@ -19,23 +19,31 @@ _SHIFT, _MOST_U = 1.4, 5.4
 _CDF_BEND, _RATIO_SLOPE, _RATIO_BEND = 0.35, 0.55, 0.045
 _BLAND_RATIO = 0.12
 _HOPELESS = -1e30
+_BISECTIONS = 24
+_WHOLE_BINS, _THINNING = 80, 3  # above 2 kHz, one bin in three speaks for its neighbours
 _GROUP = 8  # this many ratios multiply within range
 _STEP = _MEAN_STEP * _SCALE_STEP  # u is kept in these units, which saves a multiplication
 
 
-_SKETCH = uint8[:, :, :, ::1]
+SKETCH = uint8[:, :, :, ::1]
 
 
-@njit(_SKETCH(STACK), **FAST)
+@njit(**PART)
+def _bin(place: int) -> int:
+    return place + max(place - _WHOLE_BINS, 0) * (_THINNING - 1)
+
+
+@njit(SKETCH(STACK), **FAST)
 def sketched(table: Floats) -> Sketch:
     """From `Hmm.table`."""
     states, _, width = table.shape
-    sketch = np.zeros((whole_vectors(states) // LANES, width, 2, LANES), np.uint8)
+    read = min(width, _WHOLE_BINS) + max(width - _WHOLE_BINS, 0) // (_THINNING * _GROUP) * _GROUP
+    sketch = np.zeros((whole_vectors(states) // LANES, read, 2, LANES), np.uint8)
     for state in range(states):
         lane = sketch[state // LANES, :, :, state % LANES]
-        for f in range(width):
-            lane[f, 0] = min(max((table[state, 0, f] - _LEAST_MEAN) / _MEAN_STEP + 0.5, 0), 255)
-            lane[f, 1] = min(table[state, 1, f] / _SCALE_STEP + 0.5, 255)
+        for f in range(read):
+            lane[f, 0] = min(max((table[state, 0, _bin(f)] - _LEAST_MEAN) / _MEAN_STEP + 0.5, 0), 255)
+            lane[f, 1] = min(table[state, 1, _bin(f)] / _SCALE_STEP + 0.5, 255)
     return sketch
 
 
@@ -43,13 +51,13 @@ def sketched(table: Floats) -> Sketch:
 def _scores(y: Floats, sketch: Sketch, noise: Floats) -> Floats:
     blocks, width = sketch.shape[:2]
     steps, rivals = np.zeros(width, np.float32), np.ones(width, np.float32)
-    for f in range(len(y)):
-        steps[f], rivals[f] = (y[f] - _LEAST_MEAN) / _MEAN_STEP, (noise[f] + _BLAND_RATIO) / _SCALE_STEP
+    for f in range(min(width, len(y))):
+        steps[f], rivals[f] = (y[_bin(f)] - _LEAST_MEAN) / _MEAN_STEP, (noise[_bin(f)] + _BLAND_RATIO) / _SCALE_STEP
     scores = np.empty(blocks * LANES, np.float32)
     for block in range(blocks):
-        squares, logs = spread(0), spread(0)
+        sums = spread(0)
         for first in range(0, width, _GROUP):
-            product = spread(_SCALE_STEP**_GROUP)
+            squares, product = spread(0), spread(_SCALE_STEP**_GROUP)
             for offset in range(_GROUP):
                 f = first + offset
                 scale = load(sketch, (block, f, 1, 0))
@@ -57,28 +65,38 @@ def _scores(y: Floats, sketch: Sketch, noise: Floats) -> Floats:
                 u = minimum(maximum(u, 0), _MOST_U / _STEP)
                 squares += u * u
                 product *= (_RATIO_SLOPE * _STEP + _RATIO_BEND * _STEP**2 * u) * u * scale + rivals[f]
-            logs += log(product)
-        store(scores, (block * LANES,), logs - _CDF_BEND * _STEP**2 * squares)
+            sums += (log(product) - _CDF_BEND * _STEP**2 * squares) * (1 if first < _WHOLE_BINS else _THINNING)
+        store(scores, (block * LANES,), sums)
     return scores
 
 
 @njit(**PART)
-def _choose(scores: Floats, chosen: Indices) -> None:
-    """Fills `chosen` with the places of the best scores. Counting those above each needs no branch, as sorting does."""
-    above = np.empty_like(scores)
-    for first in range(0, len(scores), LANES):
-        own, even, odd = load(scores, (first,)), spread(len(scores)), spread(0)
-        for other in range(0, len(scores), 2):
-            even, odd = even - at_least(own, scores[other]), odd - at_least(own, scores[other + 1])
-        store(above, (first,), even + odd)
+def _choose(scores: Floats, states: int, chosen: Indices) -> None:
+    """Fills `chosen` with the places of the best scores, by halving the range in which the least of them lies."""
+    low = high = scores[0]
+    for state in range(states):
+        low, high = min(low, scores[state]), max(high, scores[state])
+    high, spare = high + np.float32(1), len(chosen)
+    for _ in range(_BISECTIONS):
+        middle, counts = (low + high) / np.float32(2), spread(0)
+        for first in range(0, len(scores), LANES):
+            counts += at_least(load(scores, (first,)), middle)
+        count = int(total(counts))
+        if count > len(chosen):
+            low = middle
+        else:
+            high, spare = middle, len(chosen) - count
+            if not spare:
+                break
     taken = 0
-    for place in range(len(scores)):
+    for state in range(states):
+        tied = spare > 0 and low <= scores[state] < high
         if taken < len(chosen):
-            chosen[taken] = place
-            taken += above[place] < len(chosen)
+            chosen[taken] = state
+            taken, spare = taken + (tied or scores[state] >= high), spare - tied
 
 
-@njit(LISTS(TABLE, _SKETCH, _SKETCH, ROW, TABLE, int32), **FAST)
+@njit(LISTS(TABLE, SKETCH, SKETCH, ROW, TABLE, int32), **FAST)
 def shortlists(observed: Floats, a: Sketch, b: Sketch, noise: Floats, log_priors: Floats, count: int) -> Indices:
     """(2, count): each talker's states that do best under the max model beside a bland rival, in order of number.
 
@@ -91,5 +109,5 @@ def shortlists(observed: Floats, a: Sketch, b: Sketch, noise: Floats, log_priors
         rough = _scores(observed[talker], b if talker else a, noise) if count < states else np.zeros_like(scores)
         for state in range(states):
             scores[state] = rough[state] + log_priors[talker, state]
-        _choose(scores, chosen[talker])
+        _choose(scores, states, chosen[talker])
     return chosen

@@ -1,6 +1,4 @@
-"""The short-time Fourier transform (Iroquois §6), one hop at a time."""
-
-from collections.abc import Iterator
+"""The short-time Fourier transform (Iroquois §6): its sizes and windows."""
 
 import numpy as np
 
@@ -50,41 +48,3 @@ def spectrogram(samples: Floats, windows: Windows = HANN) -> Complexes:
     padded = np.pad(samples.astype(np.float32), (LEAD_HOPS * HOP, WINDOW + HOP))
     frames = np.lib.stride_tricks.sliding_window_view(padded, WINDOW)[::HOP][:hops]
     return np.fft.rfft(frames * windows.analysis).astype(np.complex64, copy=False)
-
-
-class Analyser:
-    """Cuts blocks of any size into spectra."""
-
-    def __init__(self, windows: Windows = HANN) -> None:
-        self._analysis = windows.analysis
-        self._window = np.zeros(WINDOW, np.float32)
-        self._filled = LEAD_HOPS * HOP
-
-    def push(self, samples: Floats) -> Iterator[Complexes]:
-        while len(samples):
-            taken = samples[: WINDOW - self._filled]
-            samples = samples[len(taken) :]
-            self._window[self._filled : self._filled + len(taken)] = taken
-            self._filled += len(taken)
-            if self._filled == WINDOW:
-                spectrum = np.fft.rfft(self._window * self._analysis).astype(np.complex64, copy=False)
-                self._window[:-HOP] = self._window[HOP:]
-                self._filled -= HOP
-                yield spectrum
-
-
-class Synthesiser:
-    """Overlap-add."""
-
-    def __init__(self, windows: Windows = HANN) -> None:
-        self._synthesis = windows.synthesis
-        self._sum = np.zeros(windows.span, np.float32)
-
-    def push(self, spectrum: Complexes | None) -> Floats:
-        """(SPECTRUM_BINS,), or None for silence → (HOP,)."""
-        if spectrum is not None:
-            self._sum += np.fft.irfft(spectrum, WINDOW)[-len(self._sum) :] * self._synthesis
-        hop = self._sum[:HOP].copy()
-        self._sum[:-HOP] = self._sum[HOP:]
-        self._sum[-HOP:] = 0
-        return hop

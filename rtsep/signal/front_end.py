@@ -1,18 +1,20 @@
 """Puts each frame in its setting: the level of the speech and the floor of the noise."""
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from numba import complex64, float32, njit, void
+from numba import boolean, float64, njit, types
 
 from rtsep.arrays import Complexes, Floats
-from rtsep.kernels import FAST, ROW
+from rtsep.kernels import FAST, PART, ROW, SPECTRUM
+from rtsep.kernels.records import Layout, Record
 from rtsep.kernels.simd import LANES, load, log, minimum, store
-from rtsep.signal.bandwidth import Bandwidth
-from rtsep.signal.framing import BINS, HANN, LEAD_HOPS, POWER_FLOOR, Windows
-from rtsep.signal.level import FLOOR_NATS, SPEECH_OVER_LEVEL, Drop, Level
-from rtsep.signal.noise import NoiseFloor
+from rtsep.signal.framing import BINS, HANN, LEAD_HOPS, POWER_FLOOR, SPECTRUM_BINS, Windows
+from rtsep.signal.level import FLOOR_NATS, SPEECH_OVER_LEVEL
+from rtsep.signal.narrowness import BANDWIDTH, follow_bandwidth
+from rtsep.signal.noise import NOISE_FLOOR, follow_noise, summed
+from rtsep.signal.running_level import DROP, LEVEL, add_to_level, follow_drop, nats_of
 
 # Speech that never pauses lifts the measured floor, above all at first. The models get it lowered, and capped.
 _DOUBT_NATS, _COLD_DOUBT_NATS, _COLD_HOPS = 2.0, 6.0, 150
@@ -20,73 +22,77 @@ _NOISE_CEILING_NATS = -7.0
 _OFFSET_MEMORY_HOPS = 200
 _CLEAR_OF_NOISE = 20.0
 
+_STATE = Layout(floor=NOISE_FLOOR, level=LEVEL, drop=DROP, band=BANDWIDTH, offset=float, hops=int, disturbed=bool)
 
-@dataclass(frozen=True)
-class Frame:
+
+class Frame(NamedTuple):
     """`log_powers` and `noise` are log spectra (BINS,) against `level_nats`, the level of the mixture."""
 
     spectrum: Complexes
     powers: Floats
-    power: float  # their sum
-    level_nats: float
     log_powers: Floats
     noise: Floats
-    sounding: bool  # something stands out from the noise
-    quiet: bool  # nothing has for over a second
+    power: float  # the sum of `powers`
+    level_nats: float
     drop_nats: float  # the part of `level_nats` that a sudden drop accounts for
+    sounding: bool  # something stands out from the noise
+    loud: bool  # and is near enough to the level to say something of a voice
+    quiet: bool  # nothing has stood out for over a second
     narrow: bool  # only the telephone's band is there
 
-    @property
-    def loud(self) -> bool:
-        """Whether it is near enough to the level to say something of a voice."""
-        return self.sounding and self.power > SPEECH_OVER_LEVEL * math.exp(self.level_nats)
+
+_ARRAYS, _SETTING = (SPECTRUM, ROW, ROW, ROW), (float64,) * 3 + (boolean,) * 4
+FRAME = types.NamedTuple(_ARRAYS + _SETTING, Frame)
 
 
-@njit(float32(complex64[::1], float32, complex64[::1], ROW), **FAST)
-def _centre(spectrum: Complexes, offset: float, of_offset: Complexes, powers: Floats) -> float:
-    """Takes out a cheap microphone's DC offset. Fills `powers`, and returns their sum."""
-    for k in range(len(spectrum)):
-        spectrum[k] -= offset * of_offset[k]
-    for f in range(len(powers)):
-        powers[f] = spectrum[f + 1].real ** 2 + spectrum[f + 1].imag ** 2 + np.float32(POWER_FLOOR)
-    return float(powers.sum())
+@njit(**PART)
+def _centre(state: Record, heard: Complexes, of_offset: Complexes, spectrum: Complexes) -> None:
+    """Takes out a cheap microphone's DC offset."""
+    state.offset += (heard[0].real - state.offset) / min(max(state.hops - LEAD_HOPS, 1), _OFFSET_MEMORY_HOPS)
+    for k in range(SPECTRUM_BINS):
+        spectrum[k] = heard[k] - np.float32(state.offset) * of_offset[k]
 
 
-@njit(void(ROW, ROW, float32, float32, ROW, ROW), **FAST)
+@njit(**PART)
 def _against_level(powers: Floats, floor: Floats, level: float, doubt: float, logs: Floats, noise: Floats) -> None:
     scale, least = math.exp(-level), math.exp(FLOOR_NATS)
-    for first in range(0, len(powers), LANES):
-        at = (min(first, len(powers) - LANES),)
+    for first in range(0, BINS, LANES):
+        at = (min(first, BINS - LANES),)
         store(logs, at, log(load(powers, at) * scale + least))
         store(noise, at, minimum(log(load(floor, at) * scale + least) - doubt, _NOISE_CEILING_NATS))
 
 
+@njit(types.Tuple(_SETTING)(_STATE.kind, SPECTRUM, SPECTRUM, *_ARRAYS), **FAST)
+def _observe(
+    state: Record, heard: Complexes, of_offset: Complexes, spectrum: Complexes, powers: Floats, log_powers: Floats,
+    noise: Floats,
+) -> tuple[float, float, float, bool, bool, bool, bool]:  # fmt: skip
+    """Fills the arrays of a `Frame`, and returns the rest of it."""
+    state.hops += 1
+    _centre(state, heard, of_offset, spectrum)
+    for f in range(BINS):
+        powers[f] = spectrum[f + 1].real ** 2 + spectrum[f + 1].imag ** 2 + np.float32(POWER_FLOOR)
+    power, floor, drop = float(summed(powers, 0, BINS)), state.floor, state.drop
+    follow_noise(floor, powers)
+    if floor.sounding and floor.measured:
+        state.disturbed = True
+        if power > _CLEAR_OF_NOISE * summed(floor.powers, 0, BINS):
+            follow_drop(drop, power, nats_of(state.level))
+    if not floor.quiet:
+        add_to_level(state.level, power * math.exp(-drop.nats), 1.0)
+    level = nats_of(state.level) + drop.nats
+    if loud := floor.sounding and power > SPEECH_OVER_LEVEL * math.exp(level):
+        follow_bandwidth(state.band, powers, power)
+    doubt = _DOUBT_NATS + state.disturbed * _COLD_DOUBT_NATS * math.exp(-state.hops / _COLD_HOPS)
+    _against_level(powers, floor.powers, level, doubt, log_powers, noise)
+    return power, level, drop.nats, floor.sounding, loud, floor.quiet, state.band.narrow
+
+
 class FrontEnd:
     def __init__(self, windows: Windows = HANN) -> None:
-        self._of_offset = windows.of_offset
-        self._floor, self._level, self._drop, self._bandwidth = NoiseFloor(), Level(), Drop(), Bandwidth()
-        self._offset, self._hops = 0.0, 0
-        self._disturbed = False
+        self._of_offset, self._state = windows.of_offset, _STATE.new()
 
     def observe(self, spectrum: Complexes) -> Frame:
-        self._hops += 1
-        memory_hops = min(max(self._hops - LEAD_HOPS, 1), _OFFSET_MEMORY_HOPS)
-        self._offset += (spectrum.item(0).real - self._offset) / memory_hops
-        spectrum, floor = spectrum.copy(), self._floor
-        powers, log_powers, noise = (np.empty(BINS, np.float32) for _ in range(3))
-        power = _centre(spectrum, self._offset, self._of_offset, powers)
-        floor.push(powers)
-        if floor.sounding and floor.measured and power > _CLEAR_OF_NOISE * floor.powers.sum():
-            self._drop.push(power, self._level.nats)
-        drop = self._drop.nats
-        if not floor.quiet:
-            self._level.add(power * math.exp(-drop))
-        self._disturbed |= floor.sounding and floor.measured
-        level, doubt = self._level.nats + drop, _DOUBT_NATS
-        if floor.sounding and power > SPEECH_OVER_LEVEL * math.exp(level):
-            self._bandwidth.push(powers, power)
-        if self._disturbed:
-            doubt += _COLD_DOUBT_NATS * math.exp(-self._hops / _COLD_HOPS)
-        _against_level(powers, floor.powers, level, doubt, log_powers, noise)
-        setting = floor.sounding, floor.quiet, drop, self._bandwidth.narrow
-        return Frame(spectrum, powers, power, level, log_powers, noise, *setting)
+        rows = np.empty((3, BINS), np.float32)
+        arrays = np.empty_like(spectrum), rows[0], rows[1], rows[2]
+        return Frame._make(arrays + _observe(self._state, spectrum, self._of_offset, *arrays))

@@ -1,10 +1,11 @@
 """The room's steady noise, by minimum statistics, and whether anything stands out from it."""
 
 import numpy as np
-from numba import boolean, float32, njit
+from numba import njit, void
 
 from rtsep.arrays import Floats
-from rtsep.kernels import FAST, ROW
+from rtsep.kernels import FAST, PART, ROW
+from rtsep.kernels.records import Layout, Record
 from rtsep.signal.framing import BINS, LEAD_HOPS
 
 _SMOOTHING = 0.25
@@ -17,51 +18,51 @@ _GROUP_BINS = 16
 _SOUND_OVER_FLOOR = 5.0
 _HANGOVER_HOPS = 80
 
-
-@njit(boolean(ROW, ROW, ROW, ROW, float32), **FAST)
-def _stands_out(powers: Floats, smoothed: Floats, stretch: Floats, floor: Floats, smoothing: float) -> bool:
-    """Takes a frame into the other three rows."""
-    for f in range(len(powers)):
-        smoothed[f] += (powers[f] - smoothed[f]) * smoothing
-        stretch[f] = min(stretch[f], smoothed[f] * _MINIMUM_TO_MEAN)
-        floor[f] = min(floor[f], stretch[f])
-    for first in range(0, len(powers), _GROUP_BINS):
-        if powers[first : first + _GROUP_BINS].sum() > _SOUND_OVER_FLOOR * floor[first : first + _GROUP_BINS].sum():
-            return True
-    return False
+# `sounding` says that the newest frame stands out from `powers`, and `quiet` that nothing has for over a second.
+NOISE_FLOOR = Layout(
+    powers=(BINS,), smoothed=(BINS,), minima=(_STRETCHES, BINS), hops=int, quiet_hops=int,
+    measured=bool, sounding=bool, quiet=bool,
+)  # fmt: skip
 
 
-class NoiseFloor:
-    """`powers` (F,) is the floor; `quiet` says that nothing has stood out from it for over a second."""
+@njit(**PART)
+def summed(row: Floats, start: int, stop: int) -> np.float32:
+    total = np.float32(0)
+    for f in range(np.uintp(start), np.uintp(min(stop, len(row)))):
+        total += row[f]
+    return total
 
-    def __init__(self) -> None:
-        self.powers = np.zeros(BINS, np.float32)
-        self._smoothed = np.zeros(BINS, np.float32)
-        self._minima = np.full((_STRETCHES, BINS), _UNHEARD, np.float32)
-        self._hops = self._quiet_hops = 0
 
-    @property
-    def measured(self) -> bool:
-        return (self._hops - LEAD_HOPS) * _SMOOTHING >= 1
+@njit(**PART)
+def _begin_stretch(floor: Record, number: int, first: bool) -> None:
+    for f in range(BINS):
+        floor.powers[f] = _UNHEARD
+    for other in range(_STRETCHES):
+        for f in range(BINS):
+            if first or other == number:
+                floor.minima[other, f] = _UNHEARD
+            floor.powers[f] = min(floor.powers[f], floor.minima[other, f])
 
-    @property
-    def quiet(self) -> bool:
-        return self._quiet_hops > _HANGOVER_HOPS
 
-    @property
-    def sounding(self) -> bool:
-        """Whether the newest frame stands out."""
-        return self._quiet_hops == 0
-
-    def push(self, powers: Floats) -> None:
-        self._hops += 1
-        whole_frames = self._hops - LEAD_HOPS  # the first frames reach back before the stream began
-        if not self.measured:
-            self._smoothed += (powers - self._smoothed) / max(whole_frames, 1)
-            return
-        stretch = self._minima[self._hops // _STRETCH_HOPS % _STRETCHES]
-        if self._hops % _STRETCH_HOPS == 0 or whole_frames * _SMOOTHING == 1:
-            stretch[:] = _UNHEARD
-            self.powers = self._minima.min(axis=0)
-        sounding = _stands_out(powers, self._smoothed, stretch, self.powers, _SMOOTHING)
-        self._quiet_hops = 0 if sounding else self._quiet_hops + 1
+@njit(void(NOISE_FLOOR.kind, ROW), **FAST)
+def follow_noise(floor: Record, powers: Floats) -> None:
+    floor.hops += 1
+    whole_frames = floor.hops - LEAD_HOPS  # the first frames reach back before the stream began
+    floor.measured, floor.sounding = whole_frames * _SMOOTHING >= 1, True
+    smoothing = np.float32(max(_SMOOTHING, 1 / max(whole_frames, 1)))
+    for f in range(BINS):
+        floor.smoothed[f] += (powers[f] - floor.smoothed[f]) * smoothing
+    if not floor.measured:
+        return
+    number, first = floor.hops // _STRETCH_HOPS % _STRETCHES, whole_frames * _SMOOTHING == 1
+    if first or floor.hops % _STRETCH_HOPS == 0:
+        _begin_stretch(floor, number, first)
+    stretch = floor.minima[number]
+    for f in range(BINS):
+        stretch[f] = min(stretch[f], floor.smoothed[f] * _MINIMUM_TO_MEAN)
+        floor.powers[f] = min(floor.powers[f], stretch[f])
+    floor.quiet_hops += 1
+    for f in range(0, BINS, _GROUP_BINS):
+        if summed(powers, f, f + _GROUP_BINS) > _SOUND_OVER_FLOOR * summed(floor.powers, f, f + _GROUP_BINS):
+            floor.quiet_hops = 0
+    floor.sounding, floor.quiet = floor.quiet_hops == 0, floor.quiet_hops > _HANGOVER_HOPS

@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from numba import float64, njit, types
 
 from rtsep.arrays import Floats
-from rtsep.separation.refiner import layers
+from rtsep.kernels import FAST, ROW, STACK, TABLE
+from rtsep.kernels.layers import linear, lstm, packed, rectified
 
 WEIGHTS_PATH = Path(__file__).with_name("weights.npz")
 WIDTH = 32
@@ -46,15 +48,38 @@ def _length(steps: Floats | float) -> Floats:
     return np.log1p(np.minimum(steps, LONGEST_STEPS)) - 4
 
 
+@njit(types.UniTuple(float64, 2)(TABLE, STACK, STACK, STACK, STACK, float64, ROW), **FAST)
+def _activity(
+    features: Floats, state: Floats, first: Floats, memory: Floats, last: Floats, newcomers: float, speaking: Floats
+) -> tuple[float, float]:
+    logits = linear(lstm(rectified(linear(features, first)), state, memory), last)
+    odds = np.empty((len(logits), TWO_NEWCOMERS + 1))
+    for row in range(len(odds)):
+        for kind in range(TWO_NEWCOMERS + 1 if row == 0 else PAIRED + 1):
+            odds[row, kind] = math.exp(min(max(logits[row, kind], -40.0), 40.0))
+    odds[0, ALONE] *= newcomers
+    odds[0, PAIRED] *= newcomers > 0
+    overlap, alone, partners = odds[0, TWO_NEWCOMERS] * (newcomers > 0), 0.0, 0.0
+    either = np.zeros(len(odds))  # of speaking, alone or not
+    either[0] = overlap
+    for row in range(len(odds)):
+        overlap, alone = overlap + odds[row, PAIRED] * partners, alone + odds[row, ALONE]
+        partners += odds[row, PAIRED]
+    for row in range(len(odds)):
+        either[row] += odds[row, ALONE] + odds[row, PAIRED] * (partners - odds[row, PAIRED])
+        speaking[row] = either[row] / (alone + overlap)
+    return (alone + overlap) / (alone + overlap + odds[0, NOBODY]), overlap / (alone + overlap)
+
+
 class Networks:
     def __init__(self, path: Path) -> None:
         with np.load(path) as saved:
             self._saved = dict(saved)
-        self._first, self._last = (layers.packed(*self._layer(f"activity.{name}")) for name in ("first", "last"))
+        self._first, self._last = (packed(*self._layer(f"activity.{name}")) for name in ("first", "last"))
         inputs, recurrent, *biases = (
             self._saved[f"activity.memory.{part}_l0"] for part in ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
         )
-        self._memory = layers.packed(np.hstack([inputs, recurrent]), biases[0] + biases[1])
+        self._memory = packed(np.hstack([inputs, recurrent]), biases[0] + biases[1])
 
     def activity(self, features: Floats, state: Floats, newcomers: float) -> Activity:
         """One step. `state` (2, R, WIDTH) is updated in place.
@@ -62,17 +87,9 @@ class Networks:
         The first of the R candidates is the newcomer. Their odds of speaking alone are scaled by `newcomers`, and 0
         rules them out altogether.
         """
-        hidden = np.maximum(layers.linear(features, self._first), 0)
-        logits = layers.linear(layers.lstm(hidden, state, self._memory), self._last)
-        odds = np.exp(logits[:, : TWO_NEWCOMERS + 1].clip(-40, 40), dtype=float)
-        nobody = odds[0, NOBODY]
-        odds[0] *= bool(newcomers)
-        odds[0, ALONE] *= newcomers
-        paired = odds[:, PAIRED] * (odds[:, PAIRED].sum() - odds[:, PAIRED])
-        overlap = paired.sum() / 2 + odds[0, TWO_NEWCOMERS]
-        speech = odds[:, ALONE].sum() + overlap
-        paired[0] += odds[0, TWO_NEWCOMERS]
-        return Activity(speech / (speech + nobody), overlap / speech, (odds[:, ALONE] + paired) / speech)
+        speaking = np.empty(len(features), np.float32)
+        speech, overlap = _activity(features, state, self._first, self._memory, self._last, newcomers, speaking)
+        return Activity(speech, overlap, speaking)
 
     def naming(self, inputs: Floats) -> Floats:
         """The log-likelihood ratio that the speech of each row of `naming_inputs` is that voice's."""

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from rtsep.arrays import Floats
+from rtsep.kernels.records import Record
 from rtsep.separation.band import kappa
-from rtsep.separation.gains import Gain
+from rtsep.separation.gains import gain_nats, learn_gain, new_gain, settle_gains
 from rtsep.separation.hmm import Hmm
 from rtsep.separation.likelihood import MaxFrame
 from rtsep.separation.search import best_pairs
@@ -29,7 +30,7 @@ _NEWCOMER_FRAMES = 6
 class _Contender:
     hmm: Hmm
     log_priors: Floats
-    gain: Gain = field(default_factory=Gain)
+    gain: Record = field(default_factory=new_gain)
     advantage_nats: float = 0.0  # its mean log-likelihood as a partner, against the shortlist's mean
     frames: int = _NEWCOMER_FRAMES
 
@@ -58,10 +59,10 @@ class Pairings:
         for second, scored in tried.items():
             explained = np.ascontiguousarray(scored.explain(best_pairs(scored.log_likelihoods * _KAPPA, _SURVIVORS)))
             shares = (explained[:, 0] @ frame.powers / frame.power).tolist()
-            second.gain.learn(frame, shares[1], 1, explained[1])
+            learn_gain(second.gain, frame, shares[1], 1, explained[1])
             if second is best:
-                first.gain.learn(frame, shares[0], 1, explained[0])
-                first.gain.settle_with(second.gain)
+                learn_gain(first.gain, frame, shares[0], 1, explained[0])
+                settle_gains(first.gain, second.gain)
 
     def _contender(self, voice: Voice) -> _Contender:
         """The least recently tried is forgotten."""
@@ -76,8 +77,8 @@ class Pairings:
 
 def _scored(frame: Frame, a: _Contender, b: _Contender) -> MaxFrame:
     """Every partner is heard through the leader's channel, or the one who has bent it to fit would always win."""
-    levels = np.array([[each.gain.nats(frame) - frame.level_nats] for each in (a, b)], np.float32)
-    observed = frame.log_powers - a.gain.channel - levels
+    levels = np.array([[gain_nats(each.gain, frame) - frame.level_nats] for each in (a, b)], np.float32)
+    observed = frame.log_powers - a.gain["channel"] - levels
     return MaxFrame(
         (a.hmm, b.hmm), observed, frame.log_powers - frame.noise, np.array([a.log_priors, b.log_priors]), _CANDIDATES
     )

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from rtsep.arrays import Floats
-from rtsep.separation.gains import Gain
+from rtsep.kernels.records import Record
+from rtsep.separation.gains import new_gain
 from rtsep.speakers.learner import SoloSpeech
 from rtsep.speakers.local_print import SIZE
 from rtsep.voices.voice import Voice
@@ -23,7 +24,7 @@ class Slot:
     local_print: Floats = field(default_factory=lambda: np.zeros(SIZE, np.float32))  # summed over `steps`
     steps: int = 0  # of solo speech
     signature_sums: dict[str, tuple[float, int]] = field(default_factory=dict)  # of `signature_fits`, and how many
-    gain: Gain = field(default_factory=Gain)
+    gain: Record = field(default_factory=new_gain)
     solo: SoloSpeech = field(default_factory=SoloSpeech)
     learned: Voice | None = None  # from `solo`
     last_sample: int = 0  # when they last had the floor

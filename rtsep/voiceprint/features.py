@@ -7,6 +7,7 @@ from numba import float32, njit
 
 from rtsep.arrays import Floats, Indices
 from rtsep.kernels import FAST, LISTS, ROW, TABLE
+from rtsep.kernels.simd import LANES, load, log, maximum, store
 from rtsep.signal.bandwidth import HZ, MISSING, telephone
 from rtsep.voiceprint.shape import BANDS, FILTERBANK, FLOOR_NATS, PEAK_FALL_NATS
 
@@ -43,8 +44,8 @@ def _frame_features(powers: Floats, filters: Floats, spans: Indices, peak_nats: 
             total += filters[band, f] * powers[f]
         features[band] = total
     peak_nats = max(peak_nats - PEAK_FALL_NATS, math.log(features.sum()))
-    for band in range(BANDS):
-        features[band] = max(math.log(features[band]) - peak_nats, FLOOR_NATS)
+    for band in range(0, BANDS, LANES):
+        store(features, (band,), maximum(log(load(features, (band,))) - peak_nats, FLOOR_NATS))
     return peak_nats
 
 
@@ -54,8 +55,8 @@ class FeatureStream:
     def __init__(self) -> None:
         self._peak_nats = -1e30
 
-    def push(self, powers: Floats, narrow: bool = False) -> Floats:
+    def push(self, powers: Floats, narrow: bool = False, drop_nats: float = 0.0) -> Floats:
         features = np.empty(BANDS, np.float32)
         filters, spans = _NARROW if narrow else (_FILTERS, _SPANS)
-        self._peak_nats = _frame_features(powers, filters, spans, self._peak_nats, features)
+        self._peak_nats = _frame_features(powers, filters, spans, self._peak_nats + drop_nats, features) - drop_nats
         return features

@@ -1,16 +1,20 @@
 """One step of the network. Its weights are bytes: a step reads each once, so memory sets the pace."""
 
+import math
+
 import numpy as np
-from numba import int8, njit, types, void
+from numba import float64, int8, njit, types
 from numpy.typing import NDArray
 
 from rtsep.arrays import Floats
-from rtsep.kernels import FAST, PART, ROW, STACK, TABLE
+from rtsep.kernels import FAST, PART, ROW, TABLE
+from rtsep.kernels.records import Layout, Record
 from rtsep.kernels.simd import LANES, load, maximum, spread, store
-from rtsep.voiceprint.shape import DILATIONS, WIDE, WIDTH
+from rtsep.voiceprint.shape import BANDS, CENTRE_NATS, DILATIONS, DIMENSIONS, SEEN_HOPS, SPREAD_NATS, STEP_HOPS, WIDE, WIDTH
 
 PANEL = 4 * LANES
 Bytes = NDArray[np.int8]
+MEMORY = Layout(frames=(SEEN_HOPS * BANDS,), past=(len(DILATIONS), max(DILATIONS), WIDTH), hops=int)
 
 
 @njit(**PART)
@@ -42,12 +46,13 @@ def _layer(
     return row, column
 
 
-@njit(void(ROW, int8[:, ::1], TABLE, STACK, types.intp, ROW), **FAST)
-def step(frames: Floats, weights: Bytes, scales_and_biases: Floats, past: Floats, number: int, outputs: Floats) -> None:
-    """The latest frames, end to end → `outputs`: the voiceprint, then the heads.
+@njit(**PART)
+def _outputs(frames: Floats, weights: Bytes, scales_and_biases: Floats, past: Floats, number: int) -> Floats:
+    """The latest frames, end to end → the voiceprint, then the heads.
 
     `past` (blocks, longest dilation, WIDTH) holds what each block was given in the steps before step `number`.
     """
+    outputs = np.empty(DIMENSIONS + PANEL, np.float32)
     both, hidden, change = np.empty(2 * WIDTH, np.float32), np.empty(WIDTH, np.float32), np.empty(WIDTH, np.float32)
     rows, wide = both[WIDTH:], np.empty(WIDE, np.float32)
     at = _layer(frames, weights, scales_and_biases, (0, 0), rows, 0.0)
@@ -57,6 +62,29 @@ def step(frames: Floats, weights: Bytes, scales_and_biases: Floats, past: Floats
             both[k], earlier[k] = earlier[k], rows[k]
         at = _layer(both, weights, scales_and_biases, at, hidden, 0.0)
         at = _layer(hidden, weights, scales_and_biases, at, change, -1e30)
-        rows += change
+        for k in range(WIDTH):
+            rows[k] += change[k]
     at = _layer(rows, weights, scales_and_biases, at, wide, 0.0)
     _layer(wide, weights, scales_and_biases, at, outputs, -1e30)
+    return outputs
+
+
+@njit(types.UniTuple(float64, 3)(MEMORY.kind, int8[:, ::1], TABLE, ROW, ROW), **FAST)
+def push(
+    memory: Record, weights: Bytes, scales_and_biases: Floats, features: Floats, vector: Floats
+) -> tuple[float, float, float]:
+    """Takes a frame. If it completes a step, fills its `vector` and returns its counts, and otherwise zeros."""
+    for k in range(len(memory.frames)):
+        newest = k + BANDS - len(memory.frames)
+        memory.frames[k] = memory.frames[k + BANDS] if newest < 0 else (features[newest] - CENTRE_NATS) / SPREAD_NATS
+    memory.hops += 1
+    if memory.hops % STEP_HOPS:
+        return 0, 0, 0
+    outputs = _outputs(memory.frames, weights, scales_and_biases, memory.past, memory.hops // STEP_HOPS - 1)
+    telling, a, b, c = outputs[DIMENSIONS], outputs[DIMENSIONS + 1], outputs[DIMENSIONS + 2], outputs[DIMENSIONS + 3]
+    none, one, two = math.exp(a - max(a, b, c)), math.exp(b - max(a, b, c)), math.exp(c - max(a, b, c))
+    total = none + one + two
+    weight = np.float32((0.5 + 0.5 * math.tanh(telling / 2)) * (one + two) / total)
+    for k in range(DIMENSIONS):
+        vector[k] = outputs[k] * weight
+    return none / total, one / total, two / total

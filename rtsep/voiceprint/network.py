@@ -1,6 +1,5 @@
 """Runs the network over a stream, and pools its steps into voiceprints."""
 
-import math
 import zlib
 from functools import cache
 from pathlib import Path
@@ -12,10 +11,10 @@ from rtsep.arrays import Floats
 from rtsep.signal.front_end import Frame
 from rtsep.voiceprint import kernels
 from rtsep.voiceprint.features import FeatureStream
-from rtsep.voiceprint.shape import BANDS, CENTRE_NATS, DILATIONS, DIMENSIONS, SEEN_HOPS, SPREAD_NATS, STEP_HOPS, WIDTH
+from rtsep.voiceprint.shape import DIMENSIONS
 
 WEIGHTS_PATH = Path(__file__).with_name("weights.npz")
-_PARTS = ("weights", "scales", "biases")
+PARTS = ("weights", "scales", "biases")
 
 
 class Weights(NamedTuple):
@@ -35,7 +34,7 @@ class Step(NamedTuple):
 
 def load_weights(path: Path) -> Weights:
     with np.load(path) as saved:
-        layers = [[saved[f"{number}/{part}"] for part in _PARTS] for number in range(len(saved) // len(_PARTS))]
+        layers = [[saved[f"{number}/{part}"] for part in PARTS] for number in range(len(saved) // len(PARTS))]
     *inner, last, heads = layers  # these two have the same input, and so run as one
     padding = np.zeros((-len(heads[0]) % kernels.PANEL, heads[0].shape[1]), np.int8)
     joined = [np.concatenate(parts) for parts in zip(last, heads, (padding, padding[:, 0], padding[:, 0]), strict=True)]
@@ -54,34 +53,20 @@ class VoiceprintStream:
     """One stream's memory, over weights that all streams share."""
 
     def __init__(self, weights: Weights) -> None:
-        self._weights = weights
-        self._frames = np.zeros((SEEN_HOPS, BANDS), np.float32)
-        self._past = np.zeros((len(DILATIONS), max(DILATIONS), WIDTH), np.float32)
-        self._outputs = np.zeros(DIMENSIONS + kernels.PANEL, np.float32)
-        self._features, self._hops = FeatureStream(), 0
+        self._weights, self._memory, self._features = weights[:2], kernels.MEMORY.new(), FeatureStream()
 
     def hear(self, frame: Frame) -> Step | None:
-        return self.push(self._features.push(frame.powers * np.float32(math.exp(-frame.drop_nats)), frame.narrow))
+        return self.push(self._features.push(frame.powers, frame.narrow, frame.drop_nats))
 
     def push(self, features: Floats) -> Step | None:
         """Takes a frame of `band_features`. Every second one completes a step."""
-        number, place = divmod(self._hops, STEP_HOPS)
-        self._hops += 1
-        self._frames[place - STEP_HOPS] = (features - CENTRE_NATS) / SPREAD_NATS
-        if place < STEP_HOPS - 1:
-            return None
-        kernels.step(self._frames.ravel(), *self._weights[:2], self._past, number, self._outputs)
-        self._frames[:-STEP_HOPS] = self._frames[STEP_HOPS:]
-        telling, *logits = self._outputs[DIMENSIONS : DIMENSIONS + 4].tolist()
-        none, one, two = (math.exp(logit - max(logits)) for logit in logits)
-        total = none + one + two
-        weight = (0.5 + 0.5 * math.tanh(telling / 2)) * (one + two) / total
-        return Step(self._outputs[:DIMENSIONS] * weight, (none / total, one / total, two / total))
+        counts = kernels.push(self._memory, *self._weights, features, vector := np.empty(DIMENSIONS, np.float32))
+        return Step(vector, counts) if any(counts) else None
 
 
 def voiceprint(features: Floats, weights: Weights) -> Floats:
     """(T, BANDS) → (DIMENSIONS,), of unit length."""
-    steps = filter(None, map(VoiceprintStream(weights).push, features))
+    steps = filter(None, map(VoiceprintStream(weights).push, np.ascontiguousarray(features, np.float32)))
     return unit(sum((step.vector for step in steps), np.zeros(DIMENSIONS, np.float32)))
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from numba import float32, int64, njit, void
 
 from rtsep.arrays import Floats, Indices
-from rtsep.kernels import FAST, LIST, ROW, STACK, TABLE
+from rtsep.kernels import FAST, ROW, STACK, TABLE
 from rtsep.kernels.simd import LANES, aligned_zeros, exp, greatest, load, log, maximum, spread, store, total
 from rtsep.signal.framing import BINS
 from rtsep.signal.level import DB_PER_NAT
@@ -20,6 +20,8 @@ _NO_FIT_NATS = -150.0
 _GAIN_MIXTURE_SCALE = 0.2  # as in separation, bins are far from independent
 _FIRST_BINS = np.minimum((signature.FILTERBANK > 0).argmax(axis=0), BINS - LANES).astype(np.int32)
 _FILTERS = np.take_along_axis(signature.FILTERBANK.T, _FIRST_BINS[:, None] + np.arange(LANES), axis=1).copy()
+_COSINES = signature.COSINES
+RECENT_CEPSTRA = signature.DELTA_HOPS + 1, _COSINES.shape[1]
 _TABLES: WeakKeyDictionary[Signature, Floats] = WeakKeyDictionary()
 
 
@@ -46,9 +48,10 @@ def gain_mixture_log_likelihood(y: Floats, means: Floats, variances: Floats, con
     return best + math.log(total / len(GAINS_NATS))
 
 
-@njit(void(ROW, TABLE, LIST, TABLE, TABLE), **FAST)
-def _push_cepstra(log_powers: Floats, filters: Floats, firsts: Indices, cosines: Floats, recent: Floats) -> None:
+@njit(void(ROW, TABLE), **FAST)
+def push_cepstra(log_powers: Floats, recent: Floats) -> None:
     """`signature.cepstra` into the first row of `recent`, whose other rows move down. Filters are one vector wide."""
+    filters, firsts, cosines = _FILTERS, _FIRST_BINS, _COSINES
     powers, bands = np.empty_like(log_powers), np.empty(len(filters), np.float32)
     for first in range(0, len(powers), LANES):
         at = (min(first, len(powers) - LANES),)
@@ -67,7 +70,7 @@ def _push_cepstra(log_powers: Floats, filters: Floats, firsts: Indices, cosines:
 
 
 @njit(ROW(TABLE, STACK, int64[::1]), **FAST)
-def _best_components(recent: Floats, tables: Floats, chosen: Indices) -> Floats:
+def best_components(recent: Floats, tables: Floats, chosen: Indices) -> Floats:
     """A lane is a component. A table holds their constants, then each row of their whiteners behind its centre."""
     point, cepstra = np.empty(SIGNATURE_FEATURES, np.float32), recent.shape[1]
     for i in range(len(point)):
@@ -87,19 +90,19 @@ def _best_components(recent: Floats, tables: Floats, chosen: Indices) -> Floats:
 
 class SignatureScores:
     def __init__(self) -> None:
-        self._recent = np.zeros((signature.DELTA_HOPS + 1, signature.COSINES.shape[1]), np.float32)
+        self._recent = np.zeros(RECENT_CEPSTRA, np.float32)
         self._narrow = False
 
     def push(self, log_powers: Floats, narrow: bool = False) -> None:
         """It must see every frame, to know how the cepstra move. They need every band: a `narrow` frame fits none."""
         self._narrow = narrow
-        _push_cepstra(log_powers, _FILTERS, _FIRST_BINS, signature.COSINES, self._recent)
+        push_cepstra(log_powers, self._recent)
 
     def scores(self, tables: Floats, chosen: Indices) -> Floats:
         """The newest frame's log-likelihoods under the `chosen` of `signature_tables`."""
         if self._narrow:
             return np.full(len(chosen), _NO_FIT_NATS, np.float32)
-        return _best_components(self._recent, tables, chosen)
+        return best_components(self._recent, tables, chosen)
 
 
 def signature_tables(voices: Sequence[Voice]) -> Floats:

@@ -12,7 +12,8 @@ from rtsep.engine.background import Background
 from rtsep.engine.model import Model
 from rtsep.engine.two_pass import TwoPassEngine
 from rtsep.scoring.sisdr import si_sdr
-from rtsep.separation.hints import Hints
+from rtsep.separation.gains import new_gain
+from rtsep.separation.separator import Separator
 from rtsep.signal.framing import HOP, RATE, spectrogram
 from rtsep.signal.front_end import FrontEnd
 from tests.listening import gain_db, heard, level_db, streams
@@ -153,14 +154,21 @@ def test_a_voice_goes_by_its_key_and_not_by_its_name(voices):
 
 
 def test_hints_do_not_outlive_a_change_of_seat(voices):
-    hints, front_end, pair = Hints(), FrontEnd(), (voices["low"], voices["high"])
-    hints.seat(pair, same_people=False)
-    for spectrum in spectrogram(speech("low", 1, seed=5)):
-        hints.push(front_end.observe(spectrum), np.float32(0))
-    hints.seat((replace(pair[0]), pair[1]), same_people=True)
-    assert (hints.around(0)[1:4] > 0.1).all()
-    hints.seat(pair[::-1], same_people=False)
-    assert not hints.around(0).any()
+    separator, front_end = Separator(Settings(lag_hops=0)), FrontEnd()
+    pair, gains = (voices["low"], voices["high"]), (new_gain(), new_gain())
+    frames = [front_end.observe(spectrum) for spectrum in spectrogram(speech("low", 1, seed=5))]
+
+    def averages(frame):
+        return separator.decide(separator.push(separator.level(frame))).hints[1:4]
+
+    separator.seat(pair, gains)
+    for frame in frames:
+        averages(frame)
+    silent = frames[-1]._replace(loud=False)
+    separator.seat((replace(pair[0]), pair[1]), gains)
+    assert (averages(silent) > 0.1).all()
+    separator.seat(pair[::-1], gains[::-1])
+    assert not averages(silent).any()
 
 
 def test_streams_that_share_a_model_do_not_hear_each_other(voices):

@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 from numba.core import event
-from numba.core.dispatcher import Dispatcher
 
 import rtsep
 from rtsep import Engine, Settings
@@ -23,30 +22,18 @@ def test_nothing_is_compiled_once_the_engine_is_made_whatever_arrays_come(voices
     assert compilations.buffer == []
 
 
-def test_a_kernel_calls_only_its_own_files_kernels_since_the_cache_would_miss_an_edit_elsewhere(voices):
-    Engine(voices, [], Settings(likelihood="algonquin"))
-    modules = [module for name, module in sys.modules.items() if name.startswith("rtsep.")]
-    kernels = {each.py_func for module in modules for each in vars(module).values() if isinstance(each, Dispatcher)}
-    calls = {
-        (kernel.__module__, callee.py_func.__module__)
-        for kernel in kernels
-        for callee in map(kernel.__globals__.get, kernel.__code__.co_names)
-        if isinstance(callee, Dispatcher)
-    }
-    assert len(calls) > 5
-    assert [(caller, callee) for caller, callee in calls if callee not in (caller, "rtsep.kernels.simd")] == []
-
-
 KERNEL = """
 from numba import njit
 from rtsep.kernels import FAST
+from rtsep.callee import nothing
 from rtsep.kernels.simd import whole_vectors
 from rtsep.signal.framing import HOP
 
 @njit("int64()", **FAST)
 def kernel():
-    return whole_vectors(1) + HOP
+    return whole_vectors(1) + HOP + nothing()
 """
+CALLEE = "from numba import njit\n@njit\ndef nothing(): return {}"
 
 
 @pytest.fixture
@@ -55,6 +42,7 @@ def installation(tmp_path):
     unneeded = shutil.ignore_patterns("__pycache__", "*.voice", "*.npz")
     shutil.copytree(Path(rtsep.__file__).parent, tmp_path / "rtsep", ignore=unneeded)
     (tmp_path / "rtsep/trial.py").write_text(KERNEL)
+    (tmp_path / "rtsep/callee.py").write_text(CALLEE.format(0))
 
     def run(**places):
         script = "from rtsep.trial import kernel; print(kernel(), len(kernel.stats.cache_hits))"
@@ -73,6 +61,8 @@ def test_the_cache_does_not_outlive_a_change_to_a_callee_or_a_constant(installat
     with (tmp_path / "rtsep/signal/framing.py").open("a") as file:
         file.write("\nHOP = 1")
     assert installation() == (101, 0)
+    (tmp_path / "rtsep/callee.py").write_text(CALLEE.format(1))
+    assert installation() == (102, 0)
 
 
 @pytest.mark.parametrize("blocked", range(3), ids=["package", "and home", "and everywhere"])

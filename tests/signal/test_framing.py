@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from scipy import signal
 
-from rtsep.signal.framing import ASYMMETRIC, HANN, HOP, LEAD_HOPS, WINDOW, Analyser, Synthesiser, spectrogram
+from rtsep.signal.framing import ASYMMETRIC, HANN, HOP, LEAD_HOPS, WINDOW, spectrogram
+from rtsep.signal.transform import Analyser, Synthesiser
 
 
 @pytest.fixture

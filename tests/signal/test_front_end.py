@@ -5,7 +5,7 @@ from scipy import signal
 from rtsep.signal.framing import RATE, power, spectrogram
 from rtsep.signal.front_end import FrontEnd
 from rtsep.signal.level import DB_PER_NAT, FULL_SCALE_NATS
-from rtsep.signal.noise import NoiseFloor
+from rtsep.signal.noise import NOISE_FLOOR, follow_noise
 from tests.synthetic import speech
 
 
@@ -19,10 +19,10 @@ def observed(samples):
 
 
 def test_the_noise_floor_is_found_under_speech():
-    floor = NoiseFloor()
+    floor = NOISE_FLOOR.new()
     for powers in power(spectrogram(speech("low", 6, seed=0) + hiss(6)))[:-4]:
-        floor.push(powers)
-    assert 10 * np.log10(np.median(floor.powers) / power(spectrogram(hiss(6))).mean()) == pytest.approx(0, abs=2.5)
+        follow_noise(floor, powers)
+    assert 10 * np.log10(np.median(floor["powers"]) / power(spectrogram(hiss(6))).mean()) == pytest.approx(0, abs=2.5)
 
 
 @pytest.mark.parametrize("amplitude", [0, 1e-4, 1e-2])

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from rtsep.separation.refiner import refiner
+from rtsep.separation.refiner.layers import MEMORY
 from training.refiner.batches import Stretch, side_by_side
 from training.refiner.network import RefinerNetwork, empty_state
 
@@ -28,9 +29,9 @@ def export(trained: RefinerNetwork, example: Stretch, path: Path) -> None:
     with path.open("wb") as file:
         np.savez(file, allow_pickle=False, **{name: each.half().numpy() for name, each in network.state_dict().items()})
     wanted = network(*side_by_side([example], _CPU)[:5], *empty_state(1, _CPU))[0][:, 0]
-    running = refiner.RunningNetwork(refiner.load_weights(path))
-    frames = zip(_complex(example.spectra), *(part.numpy() for part in example[1:5]), strict=True)
-    made = np.array([running.push(window, masks, means, noise, hints) for window, masks, means, noise, hints in frames])
+    weights, memory, made = refiner.load_weights(path), MEMORY.new(), np.empty_like(_complex(wanted))
+    for window, *evidence, both in zip(_complex(example.spectra), *map(np.array, example[1:5]), made, strict=True):
+        refiner.refine(weights, memory, tuple(window), 1, *evidence, both)
     if np.linalg.norm(made - _complex(wanted)) > 0.01 * np.linalg.norm(made):
         raise RuntimeError("rtsep.separation.refiner and training.refiner.network disagree")
 

@@ -11,12 +11,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from rtsep.separation.hints import SIGNATURE_HINTS
 from rtsep.separation.refiner.shape import (
     HIGH_BINS,
     HIGH_FEATURES,
     HIGH_OUTPUTS,
     HIGH_PATCH,
+    HINTS,
     LOW_BINS,
     LOW_FEATURES,
     LOW_OUTPUTS,
@@ -30,7 +30,6 @@ from rtsep.separation.refiner.shape import (
 )
 from rtsep.signal.framing import BINS, HOP, WINDOW
 from rtsep.signal.level import FLOOR_NATS
-from rtsep.speakers.tracker import TRACKER_HINTS
 from rtsep.voices.voice import BAND_WIDTHS
 
 State = list[Tensor]
@@ -88,7 +87,7 @@ class RefinerNetwork(nn.Module):
         self.low_wide = nn.Linear(3 * WIDTH, WIDTH)
         self.high_in = nn.Linear(HIGH_FEATURES * HIGH_PATCH, WIDTH)
         self.places = nn.Parameter(0.1 * torch.randn(PATCHES, WIDTH))
-        self.hints = nn.Parameter(torch.zeros(SIGNATURE_HINTS + TRACKER_HINTS, PATCHES * WIDTH))
+        self.hints = nn.Parameter(torch.zeros(HINTS, PATCHES * WIDTH))
         self.layers = nn.ModuleList([Block(), Whole(), Block()])
         self.norm = nn.LayerNorm(WIDTH)
         self.low_out = nn.Linear(WIDTH, LOW_OUTPUTS * LOW_PATCH)

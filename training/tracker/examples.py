@@ -6,7 +6,8 @@ import numpy as np
 from scipy import ndimage
 
 from rtsep.arrays import Floats, Indices
-from rtsep.signal.framing import ASYMMETRIC, HANN, HOP, WINDOW, Analyser
+from rtsep.signal.framing import ASYMMETRIC, HANN, HOP, WINDOW
+from rtsep.signal.transform import Analyser
 from rtsep.signal.front_end import FrontEnd
 from rtsep.speakers.enrolled import Enrolled
 from rtsep.speakers.evidence import SIGNATURE_TALLY, Evidence

@@ -10,7 +10,8 @@ from matplotlib import colormaps
 from matplotlib.figure import Figure
 
 from rtsep.arrays import Floats
-from rtsep.signal.framing import BINS, HOP, POWER_FLOOR, RATE, Analyser, power
+from rtsep.signal.framing import BINS, HOP, POWER_FLOOR, RATE, power
+from rtsep.signal.transform import Analyser
 from rtsep_clients.wire import Message
 
 _COLUMNS = 1600

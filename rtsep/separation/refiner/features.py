@@ -6,10 +6,11 @@
 import math
 
 import numpy as np
-from numba import complex64, njit, types
+from numba import njit
 
 from rtsep.arrays import Complexes, Floats
-from rtsep.kernels import FAST, ROW, TABLE
+from rtsep.kernels import INNER, PART
+from rtsep.kernels.simd import LANES, exp, load, log, maximum, minimum, store, whole_vectors
 from rtsep.separation.refiner.shape import (
     HIGH_FEATURES,
     HIGH_PATCH,
@@ -30,19 +31,23 @@ _BAND_STARTS = tuple(sum(BAND_WIDTHS[:number]) for number in range(len(BAND_WIDT
 _HEARD, _TURNS, _BANDS = 6, 7, 13  # where each kind of low feature ends or starts; the loudness lies between
 _HIGH_HEARD = 5
 
-_SPECTRA = complex64[:, ::1]
+
+@njit(**PART)
+def _log_powers(window: Complexes) -> Floats:
+    logs = np.empty((len(window), BINS + 1), np.float32)
+    for row in range(len(window)):
+        for f in range(BINS + 1):
+            logs[row, f] = window[row, f + 1].real ** 2 + window[row, f + 1].imag ** 2
+    for k in range(0, logs.size, LANES):
+        store(logs, (0, k), log(load(logs, (0, k)) + math.exp(FLOOR_NATS)))
+    return logs
 
 
-def log_powers(window: Complexes) -> Floats:
-    return np.log(window.real[:, 1:] ** 2 + window.imag[:, 1:] ** 2 + np.float32(math.exp(FLOOR_NATS)))
-
-
-@njit(types.Tuple((TABLE, TABLE, ROW))(_SPECTRA, TABLE, TABLE, TABLE, ROW), **FAST)
-def features(
-    window: Complexes, logs: Floats, masks: Floats, expected: Floats, noise: Floats
-) -> tuple[Floats, Floats, Floats]:
+@njit(**INNER)
+def features(window: Complexes, masks: Floats, expected: Floats, noise: Floats) -> tuple[Floats, Floats, Floats]:
     """The low and the high patches' features, and the logit (SPECTRUM_BINS,) of the models' own mask."""
     table, model_logits = np.zeros((LOW_FEATURES, BINS + 1), np.float32), np.zeros(SPECTRUM_BINS, np.float32)
+    logs = _log_powers(window)
     now = logs[NOW]
     for f in range(BINS + 1):
         table[0, f] = (now[f] + 9) * 0.25
@@ -51,8 +56,9 @@ def features(
         other = logs[row - 2 if row - 2 < NOW else row - 1]
         for f in range(BINS + 1):
             table[row, f] = min(max(other[f] - now[f], np.float32(-6)), np.float32(6)) / np.float32(3)
+    for f in range(0, LOW_BINS, LANES):
+        store(table, (_HEARD, f), 3 * exp(load(now, (f,)) * 0.25))
     for f in range(LOW_BINS):
-        table[_HEARD, f] = 3 * math.exp(now[f] / np.float32(4))
         beside = window[NOW - 1, f + 1] * _TURN[f], window[NOW + 1, f + 1] * _TURN[f].conjugate(), window[NOW, f + 2]
         for number, other_bin in enumerate(beside):
             turn = other_bin * window[NOW, f + 1].conjugate()
@@ -71,35 +77,46 @@ def features(
 
     low = np.empty((LOW_PATCHES, LOW_FEATURES, LOW_PATCH), np.float32)
     high = np.empty((HIGH_PATCHES, HIGH_FEATURES, HIGH_PATCH), np.float32)
-    for patch, row, f in np.ndindex((LOW_PATCHES, LOW_FEATURES, LOW_PATCH)):
-        low[patch, row, f] = table[row, patch * LOW_PATCH + f]
-    for patch, row in np.ndindex((HIGH_PATCHES, HIGH_FEATURES)):
-        source = table[row if row < _HIGH_HEARD else row - _HIGH_HEARD + _BANDS, LOW_BINS + patch * HIGH_PATCH :]
-        for f in range(HIGH_PATCH):
-            high[patch, row, f] = source[f]
+    for patch in range(LOW_PATCHES):
+        for row in range(LOW_FEATURES):
+            for f in range(LOW_PATCH):
+                low[patch, row, f] = table[row, patch * LOW_PATCH + f]
+    for row in range(HIGH_FEATURES):
+        source = np.uintp(row if row < _HIGH_HEARD else row - _HIGH_HEARD + _BANDS)
+        for patch in range(HIGH_PATCHES):
+            for f in range(HIGH_PATCH):
+                high[patch, row, f] = table[source, LOW_BINS + patch * HIGH_PATCH + f]
     return low.reshape(LOW_PATCHES, -1), high.reshape(HIGH_PATCHES, -1), model_logits
 
 
-@njit(inline="always")
-def _sigmoid(x: float) -> np.float32:
-    return np.float32(1) / (np.float32(1) + math.exp(np.float32(min(-x, 60))))
+@njit(**PART)
+def _shares(low: Floats, high: Floats, model_logits: Floats) -> Floats:
+    """(2, padded SPECTRUM_BINS): the first talker's share of each bin, and the share that is not noise."""
+    logits = np.zeros((2, whole_vectors(SPECTRUM_BINS)), np.float32)
+    for k in range(SPECTRUM_BINS):
+        f = max(k - 1, 0)
+        outputs, size, f = (low, LOW_PATCH, f) if f < LOW_BINS else (high, HIGH_PATCH, f - LOW_BINS)
+        logits[0, k] = 2 * outputs[f // size, f % size] + model_logits[k]
+        logits[1, k] = 2 * outputs[f // size, size + f % size] + 4
+    for k in range(0, logits.size, LANES):
+        store(logits, (0, k), 1 / (1 + exp(minimum(maximum(0 - load(logits, (0, k)), -60), 60))))
+    return logits
 
 
-@njit(_SPECTRA(_SPECTRA, TABLE, TABLE, ROW), **FAST)
-def spectra(window: Complexes, low: Floats, high: Floats, model_logits: Floats) -> Complexes:
+@njit(**INNER)
+def fill_spectra(
+    window: Complexes, low: Floats, high: Floats, model_logits: Floats, scale: np.float32, both: Complexes
+) -> None:
     """(2, SPECTRUM_BINS): a share of each bin for each talker, less what is noise. Where they meet below 2 kHz, a
     complex filter over three frames does what a mask cannot."""
-    both = np.empty((2, SPECTRUM_BINS), np.complex64)
+    shares = _shares(low, high, model_logits)
     for k in range(SPECTRUM_BINS):
-        f, moved = max(k - 1, 0), np.complex64(0)
-        if f < LOW_BINS:
-            outputs = low[f // LOW_PATCH, f % LOW_PATCH :: LOW_PATCH]
+        share, kept, moved = shares[0, k], shares[1, k] * scale, np.complex64(0)
+        if 0 < k <= LOW_BINS:
+            f = k - 1
+            taps = low[f // LOW_PATCH, 2 * LOW_PATCH + f % LOW_PATCH :: LOW_PATCH]
             frames = window[NOW - 1, k] * _TURN[f], window[NOW, k], window[NOW + 1, k] * _TURN[f].conjugate()
-            for tap in range(3 if k else 0):
-                moved += np.complex64(complex(outputs[2 + 2 * tap], outputs[3 + 2 * tap])) * frames[tap]
-        else:
-            outputs = high[(f - LOW_BINS) // HIGH_PATCH, (f - LOW_BINS) % HIGH_PATCH :: HIGH_PATCH]
-        share, kept = _sigmoid(2 * outputs[0] + model_logits[k]), _sigmoid(2 * outputs[1] + 4)
-        first = share * window[NOW, k] + share * (1 - share) * moved
+            for tap in range(3):
+                moved += np.complex64(complex(taps[2 * tap], taps[2 * tap + 1])) * frames[tap]
+        first = share * window[NOW, k] + share * (np.float32(1) - share) * moved
         both[0, k], both[1, k] = first * kept, (window[NOW, k] - first) * kept
-    return both

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from rtsep.separation.refiner import layers
+from rtsep.kernels import layers
 
 
 def normal(seed, *shapes):
