@@ -33,7 +33,7 @@ from rtsep.text.models import converted
 from rtsep.text.recogniser import Recogniser
 from rtsep.text.recording import recording_transcriber
 from rtsep.text.settings import TextSettings
-from rtsep.text.transcriber import Transcriber
+from rtsep.text.live import live_transcriber
 from rtsep.voices.voice import Voice
 from rtsep_clients.command import Parser, run
 from training.data import corpus
@@ -120,7 +120,7 @@ def bare_where_alone(hops: Sequence[Audio], microphone: Floats) -> list[Audio]:
 def from_streams(
     hops: Sequence[Audio], recogniser: Recogniser, settings: TextSettings, live: bool = False
 ) -> list[Said]:
-    finals = (Transcriber if live else recording_transcriber)(recogniser, settings).flush(hops)
+    finals = (live_transcriber if live else recording_transcriber)(recogniser, settings).flush(hops)
     return [Said(word.start_sample / RATE, final.talker, word.word) for final in finals for word in final.words]
 
 

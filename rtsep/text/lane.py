@@ -26,6 +26,10 @@ class Piece(NamedTuple):
     def samples(self) -> Floats:
         return self.passage.samples[self.passage.start_sample - self.passage.first_sample :]
 
+    def ending(self, sample_count: int) -> "Piece":
+        start_sample = self.passage.start_sample + max(len(self.samples) - sample_count, 0)
+        return self._replace(passage=replace(self.passage, start_sample=start_sample))
+
     def goes_with(self, other: "Piece") -> bool:
         own, theirs = self.passage.language, other.passage.language
         one_language = own is theirs or (own.is_settled and theirs.is_settled and own.code == theirs.code)

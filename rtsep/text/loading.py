@@ -1,5 +1,6 @@
 """Builds a transcriber from the user's settings. Each kind of model is imported only by those who use it."""
 
+from rtsep.text.live import live_transcriber
 from rtsep.text.models import converted, is_whisper
 from rtsep.text.recogniser import Recogniser
 from rtsep.text.recording import recording_transcriber
@@ -13,7 +14,7 @@ def prepare(settings: TextSettings) -> None:
 
 
 def build_transcriber(settings: TextSettings) -> Transcriber:
-    return Transcriber(build_recogniser(settings), settings)
+    return live_transcriber(build_recogniser(settings), settings)
 
 
 def build_recording_transcriber(settings: TextSettings) -> Transcriber:

@@ -55,13 +55,11 @@ class RecordingTranscriber(Transcriber):
 
     def _put_by(self, utterance: Utterance, end_sample: int) -> list[Transcript]:
         """Returns all that waited before it, if there is no room beside them."""
-        waiting, finals = _Waiting(utterance, utterance.spoken(end_sample), []), []
-        active = utterance.gate.active_samples(end_sample)
+        spoken, piece = utterance.piece(end_sample)
+        waiting, finals = _Waiting(utterance, spoken, []), []
         utterance.gate = copy.copy(utterance.gate)  # the talker's own goes on to their next utterance
-        if waiting.spoken and len(active):
-            piece = lane.Piece(waiting.spoken.passage, active)
-            if not self._joins_a_lane(piece, waiting):
-                finals, self._lanes = self._all_waiting(), [[(piece, waiting)]]
+        if piece and not self._joins_a_lane(piece, waiting):
+            finals, self._lanes = self._all_waiting(), [[(piece, waiting)]]
         self._waiting.append(waiting)
         return finals
 

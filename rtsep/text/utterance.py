@@ -9,6 +9,7 @@ from rtsep.arrays import Floats
 from rtsep.events import Transcript, Word
 from rtsep.signal.framing import RATE
 from rtsep.text.gate import Gate
+from rtsep.text.lane import Piece
 from rtsep.text.language import Language
 from rtsep.text.recogniser import CONTEXT_SAMPLES, Passage, Recogniser
 from rtsep.text.speech_detector import SpeechDetector
@@ -60,6 +61,10 @@ class Utterance:
         self._whole: list[Word] = []
         self._whole_end_sample: int | None = None
 
+    @property
+    def follows_a_cut(self) -> bool:
+        return bool(self._history)
+
     def rehear(self) -> None:
         """The gate's sound has changed. Stable words stay in the partials, as promised, until the final."""
         self._memo, self._whole_end_sample = {}, None
@@ -93,11 +98,16 @@ class Utterance:
         """It is made again only if more has been heard since."""
         if self._whole_end_sample != self.gate.heard_end_sample:
             self._whole_end_sample = self.gate.heard_end_sample
-            spoken = self.spoken(self.gate.heard_end_sample)
+            spoken = self._spoken(self.gate.heard_end_sample)
             self._whole = spoken.kept(self._recogniser.final_words(spoken.passage, hurried=hurried)) if spoken else []
         return self._whole
 
-    def spoken(self, end_sample: int) -> Spoken | None:
+    def piece(self, end_sample: int) -> tuple[Spoken | None, Piece | None]:
+        """The sound for a final that ends there, and the same for a lane."""
+        spoken, active = self._spoken(end_sample), self.gate.active_samples(end_sample)
+        return spoken, Piece(spoken.passage, active) if spoken and len(active) else None
+
+    def _spoken(self, end_sample: int) -> Spoken | None:
         """The sound for a final that ends there, unless there is no speech in it."""
         if self.gate.speech_end_sample <= self.gate.start_sample:
             return None

@@ -1,4 +1,4 @@
-"""Finals that wait for one another, with a recogniser that hears each burst of a tone as the word for its pitch."""
+"""Finals that are heard together, with a recogniser that hears each burst of a tone as the word for its pitch."""
 
 from dataclasses import replace
 
@@ -9,6 +9,7 @@ from scipy import ndimage
 from rtsep.events import Audio, Word
 from rtsep.signal.framing import HOP, RATE
 from rtsep.text.lane import LONGEST_SAMPLES
+from rtsep.text.live import LiveTranscriber
 from rtsep.text.recording import RecordingTranscriber
 from rtsep.text.settings import TextSettings
 from rtsep.text.spelling import Writer
@@ -26,7 +27,8 @@ class Tones:
         words = []
         for (burst,) in ndimage.find_objects(ndimage.label(ndimage.maximum_filter1d(passage.samples != 0, 9))[0]):
             hundreds = np.abs(np.fft.rfft(passage.samples[burst], RATE)).argmax() / 100
-            words.append(Word(str(round(hundreds)), burst.start, burst.stop, 1.0))
+            start, stop = (passage.first_sample + at for at in (burst.start, burst.stop))
+            words.append(Word(str(round(hundreds)), start, stop, 1.0))
         several = len({word.word for word in words}) > 1
         return [word for word in words if not (several and word.word in self._deaf_in_company)]
 
@@ -87,3 +89,25 @@ def test_a_sentences_first_word_stays_with_it_though_it_is_timed_early():
 
     finals = finals_of(Early(), hops_of(ann=[(1, 2)], bob=[(1.4, 3), (1.8, 4), (2.2, 5)]))
     assert [final.text for final in finals] == ["2.", "3 4 5"]
+
+
+def live_finals(recogniser, hops, hurried=False):
+    transcriber = LiveTranscriber(recogniser, TextSettings(partial_ms=0), AnySound())
+    transcriber.hurried = hurried
+    return [(hop.start_sample / RATE, final.talker, final.text) for hop in hops for final in transcriber.push(hop)]
+
+
+def test_a_live_final_is_heard_with_its_neighbours_and_comes_no_later_for_it():
+    hops = hops_of(ann=[(1, 2), (1.4, 3), (4, 6), (40, 7)], bob=[(1.8, 4), (2.2, 5)])
+    together, alone = Tones(), Tones()
+    finals = live_finals(together, hops)
+    assert finals == live_finals(alone, hops, hurried=True)
+    assert [final[1:] for final in finals] == [("ann", "2 3"), ("bob", "4 5"), ("ann", "6"), ("ann", "7")]
+    assert [a > b for a, b in zip(together.lengths, alone.lengths, strict=True)] == [True, True, True, False]
+
+
+def test_live_neighbours_are_bounded_and_no_word_is_lost_or_doubled():
+    tones, said = Tones(deaf_in_company="9"), [(1 + 0.45 * n + n // 4, 2 + n) for n in range(36)]
+    finals = live_finals(tones, hops_of(ann=[*said[:7], *said[8:]], bob=[(40, 9)]))
+    assert " ".join(text for *_, text in finals).split() == [str(n) for _, n in (*said[:7], *said[8:], said[7])]
+    assert 9 * RATE < max(tones.lengths) < 11 * RATE

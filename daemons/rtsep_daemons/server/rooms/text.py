@@ -5,6 +5,7 @@ from collections import deque
 
 from rtsep.events import Audio, Transcript
 from rtsep.signal.framing import RATE
+from rtsep.text.live import live_transcriber
 from rtsep.text.transcriber import Transcriber
 from rtsep_daemons.ledger import Ledger
 from rtsep_daemons.recogniser import MAX_BACKLOG_SECONDS
@@ -82,7 +83,7 @@ class RoomText:
                 transcriber = self._new_transcriber()
 
     def _new_transcriber(self) -> Transcriber:
-        return Transcriber(self._recogniser, self._recogniser.pool.settings)
+        return live_transcriber(self._recogniser, self._recogniser.pool.settings)
 
     def _skip(self, *hops: Audio) -> None:
         samples = sum(len(hop.samples) for hop in hops)
