@@ -5,33 +5,36 @@ may be 0.2 dB worse than the first. Guests are remembered until the room is full
 bound that the manual states. Exits 1 otherwise.
 """
 
+import itertools
 import signal
 import sys
 import time
 from argparse import Namespace
 from collections.abc import Sequence
 from contextlib import ExitStack
+from pathlib import Path
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from bench.live import TALKERS, Stage, set_stage, talk
 from rtsep.app.demo.script import perform
+from rtsep.audio.audiofile import find_audio, read_audio
 from rtsep.engine.engine import Engine
 from rtsep.errors import InputError
 from rtsep.events import Audio
 from rtsep.scoring.sisdr import si_sdr
 from rtsep.signal.framing import HOP, RATE
+from rtsep.speakers.people import MAX_PEOPLE
 from rtsep.voices.store import VoiceFolder
 from rtsep_clients import Subscriber
 from rtsep_clients.command import Parser, run
 from tests.daemon.running import Daemon, children, delay_ms, memory_megabytes
-from training.data import acoustics, surroundings
-from training.data.talkers import at_speed
+from training.data import acoustics, surroundings, talks
 
 MOST_GROWTH_MB, MOST_SLOWING, MOST_LOSS_DB = 5, 1.1, 0.2
 MOST_GUESTS_MB = 300
-_WARM_UP_ROUNDS = 3
+_WARM_UP_ROUNDS, _TALK_SECONDS = 3, 60
 _NOISE_RMS = 1e-4
 _HELD = "RssAnon"  # the system takes back idle pages of files, which would hide a leak
 
@@ -65,21 +68,22 @@ def through_the_engine(stage: Stage, hours: float, talk_percent: int) -> bool:
     )
 
 
-def with_guests(hours: float) -> bool:
-    """The same conversation, each time at other speeds and in another room, so that it passes for other people's."""
-    parts, engine, rng = list(perform().values()), Engine({}), np.random.default_rng(0)
-    rounds = max(round(hours * 3600 * RATE / len(parts[0])), 2)
+def with_guests(crowd: Path, hours: float) -> bool:
+    """One talk after another, each among new people and in a new room. More must come than can be remembered."""
+    folders, engine, rng = itertools.cycle(sorted(crowd.glob("*/"))), Engine({}), np.random.default_rng(0)
     names, readings = set[str](), []
-    for _ in range(rounds):
-        seats, sound = acoustics.simulated_room(rng), rng.normal(0, _NOISE_RMS, 2 * len(parts[0]))
-        for part, seat in zip(parts, seats, strict=False):
-            said = surroundings.heard(at_speed(part, rng.integers(80, 121) / 100), seat) * part.std()
-            sound[: len(said)] += said
-        for start in range(0, len(sound) * 2 // 3, RATE):
+    for _ in range(max(round(hours * 3600 / _TALK_SECONDS), 2)):
+        people = [np.concatenate([read_audio(path) for path in find_audio([next(folders)])]) for _ in range(3)]
+        parts = talks.tracks(talks.turns(people, talks.SPEECHES, _TALK_SECONDS, rng), 3, _TALK_SECONDS * RATE)
+        sound = _NOISE_RMS * rng.standard_normal(_TALK_SECONDS * RATE)
+        for part, seat in zip(parts, acoustics.simulated_room(rng), strict=False):
+            sound += surroundings.heard(part, seat) / 50
+        for start in range(0, len(sound), RATE):
             names |= {event.talker for event in engine.push(sound[start : start + RATE]) if isinstance(event, Audio)}
         readings.append(memory_megabytes(["self"], _HELD))
-    name = f"engine, {rounds} talks, {len(names)} guests: memory (MB), halfway {readings[rounds // 2]:.0f}"
-    return row(name, readings[0], readings[-1], max(readings) - readings[0] <= MOST_GUESTS_MB)
+    halfway = readings[len(readings) // 2]
+    name = f"engine, {len(readings)} talks, {len(names)} guests: memory (MB), halfway {halfway:.0f}"
+    return row(name, readings[0], readings[-1], len(names) > MAX_PEOPLE and np.ptp(readings) <= MOST_GUESTS_MB)
 
 
 def _minute(stage: Stage, daemon: Daemon, crowd: Sequence[Subscriber]) -> tuple[float, float]:
@@ -114,10 +118,12 @@ def live(stage: Stage, minutes: int, subscribers: int) -> bool:
 def report(options: Namespace) -> int:
     if options.minutes == 1 or options.minutes < 0 or options.subscribers < 1:
         raise InputError("a live run needs at least two minutes and one subscriber")
+    if options.crowd and not any(options.crowd.glob("*/")):
+        raise InputError(f"{options.crowd}: expected a folder of recordings for each person")
     with set_stage() as stage, threadpool_limits(1):
         print("| measure | at the start | at the end | |\n| --- | ---: | ---: | --- |")
         engine_well = not options.hours or through_the_engine(stage, options.hours, options.talk_percent)
-        engine_well &= not options.guest_hours or with_guests(options.guest_hours)
+        engine_well &= not options.crowd or with_guests(options.crowd, options.guest_hours)
         live_well = not options.minutes or live(stage, options.minutes, options.subscribers)
     return int(not (engine_well and live_well))
 
@@ -129,7 +135,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     add = parser.add_argument
     add("--hours", type=float, default=24, help="of sound through the engine; 0 skips it (%(default)s)")
     add("--talk-percent", type=int, choices=range(1, 101), default=100, metavar="N", help="of those (%(default)s)")
-    add("--guest-hours", type=float, default=4, help="of talk among guests; 0 skips it (%(default)s)")
+    add("--crowd", type=Path, metavar="DIR", help="a folder of recordings for each person, who come as guests")
+    add("--guest-hours", type=float, default=2, help="of talk among them (%(default)s)")
     add("--minutes", type=int, default=20, help="live; 0 skips it (%(default)s)")
     add("--subscribers", type=int, default=100, metavar="N", help="(%(default)s)")
     options = parser.parse_args(arguments)

@@ -28,12 +28,12 @@ from rtsep.events import Audio
 from rtsep.files.textfile import read_text
 from rtsep.scoring import wer
 from rtsep.signal.framing import RATE
+from rtsep.text.live import live_transcriber
 from rtsep.text.loading import build_recogniser
 from rtsep.text.models import converted
 from rtsep.text.recogniser import Recogniser
 from rtsep.text.recording import recording_transcriber
 from rtsep.text.settings import TextSettings
-from rtsep.text.live import live_transcriber
 from rtsep.voices.voice import Voice
 from rtsep_clients.command import Parser, run
 from training.data import corpus

@@ -19,8 +19,8 @@ from rtsep.arrays import Floats
 from rtsep.engine.engine import Engine
 from rtsep.engine.settings import Settings
 from rtsep.signal.framing import HOP
-from rtsep.signal.transform import Analyser
 from rtsep.signal.front_end import FrontEnd
+from rtsep.signal.transform import Analyser
 from rtsep.voices.voice import Voice
 from training.data import corpus
 

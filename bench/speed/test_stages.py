@@ -20,8 +20,8 @@ from rtsep.separation.refiner.refiner import Refiner
 from rtsep.separation.search import CANDIDATES, Viterbi, best_pairs
 from rtsep.separation.separator import Separator
 from rtsep.signal.framing import BINS, HOP, spectrogram
-from rtsep.signal.transform import Analyser, Synthesiser
 from rtsep.signal.front_end import Frame, FrontEnd
+from rtsep.signal.transform import Analyser, Synthesiser
 from rtsep.speakers.enrolled import Enrolled
 from rtsep.speakers.networks import shipped_networks
 from rtsep.speakers.tracker import TRACKER_HINTS, SpeakerTracker

@@ -32,7 +32,7 @@ def _blend(mixture: Complexes, separated: Complexes, first: int, share: float, b
         own[k], other[k] = mixture[k] + share * (separated[first, k] - mixture[k]), share * separated[1 - first, k]
         own_power += own[k].real ** 2 + own[k].imag ** 2
         other_power += other[k].real ** 2 + other[k].imag ** 2
-    return own_power, other_power
+    return float(own_power), float(other_power)
 
 
 class Router:

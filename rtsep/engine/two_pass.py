@@ -11,9 +11,9 @@ from rtsep.engine.model import Model
 from rtsep.engine.settings import Settings
 from rtsep.engine.stream import Stream
 from rtsep.errors import InputError
-from rtsep.signal.transform import Analyser
 from rtsep.signal.front_end import Frame, FrontEnd
 from rtsep.signal.level import speech_level
+from rtsep.signal.transform import Analyser
 from rtsep.speakers.clustering import BLOCK_STEPS, Blocks, floor_holders
 from rtsep.speakers.enrolled import Enrolled
 from rtsep.speakers.evidence import signature_fits

@@ -58,7 +58,8 @@ def _push(
     """Ranks, scores and searches. Fills `states`."""
     count = states.shape[2]
     for band, (a, b, frames, sketch_a, sketch_b, moves_a, moves_b, expected) in enumerate(searches):
-        own, noise = _scaled(observed, BAND_WIDTHS[band], 1.0), noise_ratios(over_noise[: BAND_WIDTHS[band]], NOISE_SCALE)
+        width = BAND_WIDTHS[band]
+        own, noise = _scaled(observed, width, 1.0), noise_ratios(over_noise[:width], NOISE_SCALE)
         chosen = shortlists(own, sketch_a, sketch_b, noise, _scaled(expected, len(a), 1 / _KAPPAS[band]), count)
         scores = _scaled(score(own, a, b, chosen, noise), count, float(_KAPPAS[band]))
         step(frames, number, moves_a, moves_b, last_states[band], chosen, scores, expected, NEGLIGIBLE)

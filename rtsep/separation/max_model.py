@@ -189,7 +189,8 @@ def explain(
             share, state = shares[talker, c], states[talker, c]
             present = np.float32(state + 1 < len(table))
             for f in range(0, width if share else 0, LANES):
-                ratio, mean, scale = load(ratios, (talker, c, f)), load(table, (state, 0, f)), load(table, (state, 1, f))
+                mean, scale = load(table, (state, 0, f)), load(table, (state, 1, f))
+                ratio = load(ratios, (talker, c, f))
                 held, z = ratio * load(inverses, (talker, c, f)), _limited((load(y, (f,)) - mean) * scale)
                 _add(explained, (talker, 0, f), held)
                 _add(explained, (talker, 1, f), share * mean)

@@ -12,7 +12,7 @@ import numpy as np
 from numba import float32, int32, njit, types, void
 
 from rtsep.arrays import Floats, Indices
-from rtsep.kernels import FAST, LIST, LISTS, PART, ROW, STACK, TABLE
+from rtsep.kernels import FAST, LIST, LISTS, PART, ROW, TABLE
 from rtsep.kernels.simd import LANES, aligned_zeros, at_least, exp, greatest, load, log, maximum, spread, store, total
 
 SURVIVORS = 256

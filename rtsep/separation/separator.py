@@ -83,7 +83,8 @@ def _fuse(explained: Floats, offsets: Floats, band_masks: Floats, band_spectra: 
     for number, width in enumerate(BAND_WIDTHS):
         share = np.float32(1 / (number + 1))
         for f in range(np.uintp(width if start < len(band_masks) else 0)):
-            band_masks[start + f], band_spectra[start + f] = explained[0, start + f], explained[1, start + f] + offsets[f]
+            band_masks[start + f] = explained[0, start + f]
+            band_spectra[start + f] = explained[1, start + f] + offsets[f]
             masks[f] += (explained[0, start + f] - masks[f]) * share
         start += np.uintp(width)
 
@@ -99,7 +100,8 @@ def _decide(
         held = np.float32(0)
         for f in range(BINS):
             held += masks[talker, f] * frame.powers[f]
-        learn_gain(gain, frame, held / frame.power, 0.5 + _TRUST * (-vote if talker else vote), explained[talker])
+        belief = 0.5 + _TRUST * (-vote if talker else vote)
+        learn_gain(gain, frame, float(held) / frame.power, belief, explained[talker])
     settle_gains(gains[0], gains[1])
     fill_hints(votes, vote, hints)
 

@@ -38,7 +38,8 @@ class LiveTranscriber(Transcriber):
 
     def _around(self, own: lane.Piece, utterance: Utterance) -> list[lane.Piece]:
         """With what others have begun to say, and then the latest that was said before, in order of start."""
-        begun = [each.piece(each.gate.heard_end_sample)[1] for each in self._utterances.values() if each is not utterance]
+        others = (each for each in self._utterances.values() if each is not utterance)
+        begun = [each.piece(each.gate.heard_end_sample)[1] for each in others]
         pieces, room = [own], _MOST_SAMPLES - len(own.samples)
         for other in (*filter(None, begun), *reversed(self._earlier)):
             if room >= RATE and all(other.goes_with(each) for each in pieces):

@@ -34,6 +34,7 @@ class Recogniser(Protocol):
 
     writer: Writer
     language: str  # a code, "auto", or empty if it is not known
+    languages: tuple[str, ...]  # all that it has, as far as it says
     finals_are_cheap: bool  # enough to make one in a pause that may not prove to be the end
 
     def partial_words(self, passages: Sequence[Passage]) -> list[list[Word]]:

@@ -10,7 +10,17 @@ from rtsep.arrays import Floats
 from rtsep.kernels import FAST, PART, ROW, TABLE
 from rtsep.kernels.records import Layout, Record
 from rtsep.kernels.simd import LANES, load, maximum, spread, store
-from rtsep.voiceprint.shape import BANDS, CENTRE_NATS, DILATIONS, DIMENSIONS, SEEN_HOPS, SPREAD_NATS, STEP_HOPS, WIDE, WIDTH
+from rtsep.voiceprint.shape import (
+    BANDS,
+    CENTRE_NATS,
+    DILATIONS,
+    DIMENSIONS,
+    SEEN_HOPS,
+    SPREAD_NATS,
+    STEP_HOPS,
+    WIDE,
+    WIDTH,
+)
 
 PANEL = 4 * LANES
 Bytes = NDArray[np.int8]

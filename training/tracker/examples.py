@@ -7,8 +7,8 @@ from scipy import ndimage
 
 from rtsep.arrays import Floats, Indices
 from rtsep.signal.framing import ASYMMETRIC, HANN, HOP, WINDOW
-from rtsep.signal.transform import Analyser
 from rtsep.signal.front_end import FrontEnd
+from rtsep.signal.transform import Analyser
 from rtsep.speakers.enrolled import Enrolled
 from rtsep.speakers.evidence import SIGNATURE_TALLY, Evidence
 from rtsep.speakers.local_print import SIZE, VOICE, cosines, units

@@ -20,7 +20,7 @@ _NICENESS = 5
 
 
 class Abilities(NamedTuple):
-    """A worker's first answer. `languages` is empty for a model that does not say what it speaks."""
+    """A worker's first answer."""
 
     writer: Writer
     language: str
@@ -55,8 +55,7 @@ def work(pipe: Any, settings: TextSettings) -> None:
         except InputError as error:
             pipe.send(error)
             return
-        languages = _languages(recogniser, settings)
-        pipe.send(Abilities(recogniser.writer, recogniser.language, languages, recogniser.finals_are_cheap))
+        pipe.send(Abilities(recogniser.writer, recogniser.language, recogniser.languages, recogniser.finals_are_cheap))
         with threadpool_limits(1):
             while True:
                 pipe.send(_answers(recogniser, pipe.recv()))
@@ -72,12 +71,3 @@ def _answers(recogniser: Recogniser, question: Question) -> list[Answer] | Excep
     except Exception as error:  # one client's request must not take the model from the others
         return RuntimeError(repr(error))
     return [Answer(words, vars(passage.language), passage.memo) for words, passage in zip(heard, passages, strict=True)]
-
-
-def _languages(recogniser: Recogniser, settings: TextSettings) -> tuple[str, ...]:
-    from rtsep.text.models import converted, is_whisper
-    from rtsep.text.whisper.model import WhisperModel
-
-    if is_whisper(directory := converted(settings.model_name)):
-        return WhisperModel(directory).languages
-    return (recogniser.language,) if recogniser.language else ()

@@ -23,9 +23,9 @@ class PooledRecogniser:
 
     def __init__(self, pool: RecogniserPool, priority: int, language: str = "", prompt: str = "") -> None:
         self.pool, self._priority = pool, priority
-        self.writer, self.language, known, self.finals_are_cheap = pool.abilities()
+        self.writer, self.language, self.languages, self.finals_are_cheap = pool.abilities()
         self._prompt = [Word(word, -1, -1, 1.0) for word in prompt[-_PROMPT_CHARACTERS:].split()]
-        code = TextSettings(language=language).language_code
+        code, known = TextSettings(language=language).language_code, self.languages
         if code in known or (code == AUTO_LANGUAGE and len(known) > 1):
             self.language = code
         elif known and code not in ("", AUTO_LANGUAGE):

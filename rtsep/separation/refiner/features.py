@@ -105,7 +105,7 @@ def _shares(low: Floats, high: Floats, model_logits: Floats) -> Floats:
 
 @njit(**INNER)
 def fill_spectra(
-    window: Complexes, low: Floats, high: Floats, model_logits: Floats, scale: np.float32, both: Complexes
+    window: Complexes, low: Floats, high: Floats, model_logits: Floats, scale: float, both: Complexes
 ) -> None:
     """(2, SPECTRUM_BINS): a share of each bin for each talker, less what is noise. Where they meet below 2 kHz, a
     complex filter over three frames does what a mask cannot."""

@@ -27,14 +27,14 @@ _UNHEARD = np.zeros(SPECTRUM_BINS, np.complex64)
 
 @njit(void(WEIGHTS.kind, MEMORY.kind, _FRAMES, float32, TABLE, TABLE, ROW, ROW, SPECTRA), **FAST)
 def refine(
-    weights: Record, memory: Record, frames: Sequence[Complexes], scale: np.float32, masks: Floats, expected: Floats,
+    weights: Record, memory: Record, frames: Sequence[Complexes], scale: float, masks: Floats, expected: Floats,
     noise: Floats, hints: Floats, both: Complexes,
 ) -> None:  # fmt: skip
     """Fills `both` talkers' spectra. The network hears `frames` divided by `scale`."""
     window = np.empty((len(frames), SPECTRUM_BINS), np.complex64)
     for row, spectrum in enumerate(frames):
         for k in range(SPECTRUM_BINS):
-            window[row, k] = spectrum[k] * (np.float32(1) / scale)
+            window[row, k] = spectrum[k] * np.float32(1 / scale)
     low, high, model_logits = features(window, masks, expected, noise)
     low, high = outputs(low, high, hints, weights, memory)
     fill_spectra(window, low, high, model_logits, scale, both)

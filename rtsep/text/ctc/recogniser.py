@@ -21,6 +21,7 @@ class CtcRecogniser:
 
     def __init__(self, model: AcousticModel, decoder: Decoder, writer: Writer, language: str = "") -> None:
         self.writer, self.language = writer, language
+        self.languages: tuple[str, ...] = (language,) if language else ()
         self._model, self._decoder = model, decoder
 
     def partial_words(self, passages: Sequence[Passage]) -> list[list[Word]]:

@@ -42,7 +42,7 @@ class WhisperRecogniser:
     finals_are_cheap = False
 
     def __init__(self, model: WhisperModel, quick: WhisperModel, language: str, phrases: Phrases) -> None:
-        self.language, self.writer = language, Writer(phrases, english=False)
+        self.language, self.languages, self.writer = language, model.languages, Writer(phrases, english=False)
         self._model, self._quick, self._detector = model, quick, SpeechDetector()
         forms = list(dict.fromkeys(phrases.values()))[:_HOT_WORD_TOKENS]
         lengths = itertools.accumulate(len(model.tokens(form)) + 1 for form in forms)
