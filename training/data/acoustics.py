@@ -11,6 +11,7 @@ from rtsep.signal.framing import RATE
 from training.data import rooms
 
 SEATS = 5
+_TABLE_SAMPLES = 50
 _CROSSOVER = signal.butter(1, 2000, fs=RATE)
 
 
@@ -20,8 +21,15 @@ def measured_rooms(root: Path) -> list[list[Floats]]:
     return [[soundfile.read(path, dtype="float32")[0] for path in sorted(folder.iterdir())] for folder in folders]
 
 
+def table(rng: np.random.Generator) -> Floats:
+    """The direct sound and its first bounces. Their ripple is what most sets one seat, or one day, apart."""
+    response = np.eye(1, _TABLE_SAMPLES, dtype=np.float32)[0]
+    response[rng.integers(3, _TABLE_SAMPLES, 2)] += rng.uniform(0, (0.7, 0.4))
+    return response
+
+
 def simulated_room(rng: np.random.Generator) -> list[Floats]:
-    """A response for each seat: the direct sound, early reflections, and a tail whose treble dies first."""
+    """A response for each seat: the table, early reflections, and a tail whose treble dies first."""
     rt60_seconds, damping, direct_db = rng.uniform(0.15, 0.7), rng.uniform(1, 1.8), rng.uniform(-5, 10)
     seconds = np.arange(int(rt60_seconds * RATE)) / RATE
     decay, seats = 10 ** (-3 * seconds / rt60_seconds), []
@@ -32,7 +40,8 @@ def simulated_room(rng: np.random.Generator) -> list[Floats]:
         response = bass * decay + (echoes - bass) * decay**damping
         response[: rng.integers(4, 60)] = 0
         response *= 10 ** (-rng.normal(direct_db, 2) / 20) / np.linalg.norm(response)
-        response[0] = 1
+        response[0] = 0
+        response[:_TABLE_SAMPLES] += table(rng)
         seats.append(response.astype(np.float32))
     return seats
 
@@ -46,9 +55,21 @@ def some_room(measured: list[list[Floats]], rng: np.random.Generator) -> list[Fl
 
 
 def noises(root: Path, rng: np.random.Generator) -> list[Floats]:
-    """The recordings in `root`, as much coloured noise, and some music. All are at unit level."""
+    """The recordings in `root`, as much coloured noise, as much fidgeting, and some music. All are at unit level."""
     recorded = [rooms.at_level(soundfile.read(path, dtype="float32")[0]) for path in sorted(root.iterdir())]
-    return [*recorded, *(rooms.noise(20 * RATE, rng) for _ in recorded), *(_notes(20 * RATE, rng) for _ in range(3))]
+    makers = [rooms.noise] * len(recorded) + [_fidgeting] * len(recorded) + [_notes] * 3
+    return recorded + [make(20 * RATE, rng) for make in makers]
+
+
+def _fidgeting(length: int, rng: np.random.Generator) -> Floats:
+    """Rumbles, rustles and knocks, which come and go at the pace of syllables."""
+    sound = np.zeros(length)
+    for tilt_db in rng.uniform(-8, 1, 4):
+        knots = round(length / RATE * np.exp(rng.uniform(np.log(3), np.log(40))))
+        nats = np.interp(np.linspace(0, knots, length), np.arange(knots), rng.normal(0, rng.uniform(0.4, 1.4), knots))
+        hiss = rooms.filtered(rng.standard_normal(length, np.float32), rooms.colour(rng, 6, tilt_db))
+        sound += rooms.at_level(hiss * np.exp(nats), 2.5 * -tilt_db * rng.random())
+    return rooms.at_level(rooms.reverberant(sound, rng.uniform(0.1, 0.5), rng))
 
 
 def _notes(length: int, rng: np.random.Generator) -> Floats:

@@ -13,7 +13,7 @@ from rtsep.voices.signature import fit_signature, in_company
 from rtsep.voices.store import background_voice
 from rtsep.voices.voice import Voice
 from rtsep.voices.voiceprints import excerpt_of, voiceprint_of
-from training.data import rooms, talks
+from training.data import acoustics, rooms, talks
 from training.data.surroundings import Surroundings, coloured, heard, some_microphone
 from training.data.talkers import at_speed
 
@@ -39,6 +39,8 @@ class Person:
         """From some other room and microphone."""
         rng = np.random.default_rng(self.seed)
         said = self.enrolment(200, rng)
+        if rng.random() < 0.6:
+            said = heard(said, acoustics.table(rng))
         if rng.random() < 0.3:
             said = heard(said, self.surroundings.seats(rng)[0]) + self.surroundings.noise(len(said), rng) / 2
         return naming_voice(coloured(said, rooms.microphone(rng)) if rng.random() < 0.3 else said)

@@ -16,14 +16,14 @@ from training.muon import Muon
 from training.shipping import DEVICE, corpora_parser, ship_if_better
 from training.voiceprint import trials
 from training.voiceprint.examples import SPEEDS, STEPS, Batch, Examples
-from training.voiceprint.export import export
+from training.voiceprint.export import export, loaded
 from training.voiceprint.network import VoiceprintNetwork
 
 _EXAMPLES = 96
 _RATE, _WARM_UP_STEPS = 4e-3, 100
 _SCALE, _MARGIN = 30.0, 0.2
 _GLIMPSE_STEPS = 10
-_REPORT_STEPS = 500
+_REPORT_STEPS = 400
 
 
 def loss(network: VoiceprintNetwork, centres: Tensor, batch: Batch, margin: float) -> Tensor:
@@ -46,9 +46,22 @@ def loss(network: VoiceprintNetwork, centres: Tensor, batch: Batch, margin: floa
     )
 
 
+@torch.no_grad()
+def mean_voiceprints(network: VoiceprintNetwork, examples: Examples, speakers: int) -> Tensor:
+    """Where a trained network already puts each speaker."""
+    sums, rng = 1e-3 * torch.randn(speakers, DIMENSIONS), np.random.default_rng(0)
+    for _ in range(speakers // 40):
+        batch = examples.batch(_EXAMPLES, rng)
+        wide, weights, _ = network(batch.powers)
+        pooling, kept = functional.normalize(batch.shares * weights[:, None], p=1, dim=2), batch.speakers >= 0
+        sums.index_add_(0, batch.speakers[kept], functional.normalize(network.last((pooling @ wide)[kept])))
+    return functional.normalize(sums)
+
+
 def main() -> None:
     parser = corpora_parser(__doc__, "voiceprint")
     parser.add_argument("--steps", type=int, default=6000)
+    parser.add_argument("--further", action="store_true", help="start from the shipped weights")
     parser.add_argument("--bfloat16", action="store_true", help="twice as fast, on a CPU that has it")
     options = parser.parse_args()
 
@@ -57,8 +70,11 @@ def main() -> None:
     speech, measured = list(crowd.speakers(options.crowd).values()), acoustics.measured_rooms(options.rooms)
     noises = acoustics.noises(options.noise, np.random.default_rng(0))
     examples, development = Examples(speech, measured, noises), trials.Trials(options.readers, measured, noises)
-    network, made = VoiceprintNetwork().to(DEVICE), options.work / "weights.npz"
-    centres = nn.Parameter(0.05 * torch.randn(len(speech) * SPEEDS, DIMENSIONS).to(DEVICE))
+    network, start = VoiceprintNetwork(), 0.05 * torch.randn(len(speech) * SPEEDS, DIMENSIONS)
+    if options.further:
+        network = loaded(WEIGHTS_PATH, examples.batch(4 * _EXAMPLES, np.random.default_rng(0)).powers)
+        start = mean_voiceprints(network, examples, len(start))
+    network, centres, made = network.to(DEVICE), nn.Parameter(start.to(DEVICE)), options.work / "weights.npz"
     del speech
     average, done = copy.deepcopy(network).eval(), 0
     inner = {name: p for name, p in network.named_parameters() if p.ndim == 2 and not name.startswith("heads")}
@@ -72,11 +88,12 @@ def main() -> None:
             part.load_state_dict(saved[name])
         centres.data[:], done = saved["centres"], saved["step"]
 
+    peak_rate = _RATE / 2 if options.further else _RATE
     started, losses = time.monotonic(), []
     for step in trange(done + 1, options.steps + 1, desc="steps", disable=None):
         batch = Batch(*(part.to(DEVICE) for part in examples.batch(_EXAMPLES, np.random.default_rng(step))))
         share = step / options.steps
-        rate = adam.param_groups[0]["lr"] = _RATE * min(step / _WARM_UP_STEPS, 1, max(1.4 * (1 - share), 0.01))
+        rate = adam.param_groups[0]["lr"] = peak_rate * min(step / _WARM_UP_STEPS, 1, max(1.4 * (1 - share), 0.01))
         with torch.autocast(DEVICE.type, torch.bfloat16, enabled=options.bfloat16):
             error = loss(network, centres, batch, _MARGIN * min(4 * share, 1))
         error.backward()

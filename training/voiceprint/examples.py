@@ -9,7 +9,7 @@ from torch import Tensor
 
 from rtsep.arrays import Floats
 from rtsep.signal.bandwidth import HZ, telephone
-from rtsep.signal.framing import ASYMMETRIC, BINS, HANN, HOP, RATE, WINDOW
+from rtsep.signal.framing import ASYMMETRIC, BINS, HANN, HOP, RATE, WINDOW, power, spectrogram
 from rtsep.voiceprint.shape import FILTERBANK, STEP_HOPS
 from training.data import acoustics
 
@@ -22,6 +22,7 @@ SPEEDS = len(_LENGTHS)
 _ROOMS = 400
 _PITCHES = (0.9, 0.95, 1.05, 1.1, 1.18)
 _ENVELOPE_CEPSTRA = 28
+_RIPPLE_BINS, _MOST_RIPPLE_NATS = (2, 20), 2.0
 
 
 class Batch(NamedTuple):
@@ -35,6 +36,7 @@ class Examples:
     def __init__(self, speech: list[Floats], measured: list[list[Floats]], noises: list[Floats]) -> None:
         rng = np.random.default_rng(0)
         self._speech = [np.resize(x, max(len(x), 2 * _SAMPLES)) / x.std() for x in speech]
+        self._ripples = _ripples(self._speech)
         self._odds = np.cumsum([min(len(x), 60 * RATE) ** 0.7 for x in speech])
         self._front_ends = [
             [fft.rfft(seat / np.linalg.norm(seat), _SAMPLES) for seat in acoustics.some_room(measured, rng)]
@@ -50,7 +52,7 @@ class Examples:
         frames = sounds[:, -(STEPS * _STEP + WINDOW - HOP) :].unfold(1, WINDOW, HOP) * torch.from_numpy(window)
         spectra = torch.view_as_real(torch.from_numpy(fft.rfft(frames.numpy()))).square_()[:, :, 1:-1]
         powers = spectra[..., 0] + spectra[..., 1] + 1e-9
-        strained = slice(size // 5)
+        strained = slice(size // 3)
         powers[strained] = (powers[strained].log() @ self._repitchers[rng.integers(len(_PITCHES))]).exp()
         powers *= torch.from_numpy(np.stack([_microphone(rng) for _ in rows]))[:, None]
         return Batch(powers @ torch.from_numpy(FILTERBANK), speakers, shares, counts)
@@ -86,7 +88,11 @@ class Examples:
         if start > 0 or end < 1:
             ramp = np.linspace(0, 1, length, dtype=np.float32)
             dry *= (np.minimum(ramp - np.float32(start), np.float32(end) - ramp) * 60).clip(0, 1)
-        spectrum = fft.rfft(dry) * np.float32(_SAMPLES / length)
+        # Nearly everyone was recorded once, so the ripple of their own desk would name them. It is traded for another.
+        other = self._ripples[rng.integers(len(self._ripples))]
+        ripple = rng.uniform(-1.4, 1.4) * other - rng.uniform(0.4, 1.2) * self._ripples[person]
+        gains = np.interp(fft.rfftfreq(length, 1 / RATE), HZ, np.exp(ripple / 2) * _SAMPLES / length)
+        spectrum = fft.rfft(dry) * gains.astype(np.float32)
         bins = _SAMPLES // 2 + 1
         # Slowed speech has no top octave, which would give its speed away.
         missing = bins - len(spectrum)
@@ -94,12 +100,22 @@ class Examples:
         return int(person * SPEEDS + speed), filled
 
 
+def _ripples(speech: list[Floats]) -> Floats:
+    """(people, BINS): the peaks and dips of each one's mean log spectrum, in nats."""
+    means = []
+    for said in speech:
+        powers = power(spectrogram(said[: 20 * RATE]))
+        means.append(np.log(powers[powers.sum(axis=1) > 0.1 * powers.sum(axis=1).mean()]).mean(axis=0))
+    fine, broad = (ndimage.gaussian_filter1d(means - np.mean(means, axis=0), bins) for bins in _RIPPLE_BINS)
+    return (fine - broad).clip(-_MOST_RIPPLE_NATS, _MOST_RIPPLE_NATS)
+
+
 def _spans(rng: np.random.Generator) -> list[tuple[float, float, float]]:
     """When each voice starts and ends, as fractions of the example, and its gain in dB."""
     kind, whole = rng.random(), (-1.0, 2.0, 0.0)
-    if kind < 0.02:
+    if kind < 0.08:
         return []
-    if kind < 0.46:
+    if kind < 0.47:
         return [whole]
     if kind < 0.58:
         return [(rng.uniform(0.1, 0.5), rng.uniform(0.8, 1.4), 0)]
