@@ -61,7 +61,7 @@ OPTIONS = (
     Option(SEPARATION, "dynamics", str, "", "what ties frames together (acoustic, or grammar)", "dynamics", DYNAMICS),
     Option(SEPARATION, "likelihood", str, "", "how two voices add", "likelihood", LIKELIHOODS),
     Option(SEPARATION, "plain", bool, "", "the paper's model alone: one band and no networks", "plain"),
-    Option(SEPARATION, "adapt", bool, "", "keep learning each voice from solo speech, in memory only", "adapt"),
+    Option(SEPARATION, "adapt", bool, "", "adapt voices even with two talkers or a grammar", "adapt"),
 
     Option(TEXT, "no-text", bool, "", "separate only; needs no speech model"),
     Option(TEXT, "model", str, "ID_OR_DIR", "Whisper's tiny, base (default) or small; a hub id or directory", "model"),

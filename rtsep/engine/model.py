@@ -45,6 +45,7 @@ class Model:
             closed=self.fixed and len(names) == 2,
             call=self.fixed and len(names) == 1 and settings.low_latency,
         )
+        self.adapts = settings.adapt or not (self.enrolled.closed or settings.grammar)
         self.taken = frozenset(voices)
         self.voiceprint_weights, self.tracker_networks = shipped_weights(), shipped_networks()
         self.grammar: GrammarModel | None = _grammar(settings, chosen, earlier.grammar if earlier else None)

@@ -109,11 +109,11 @@ class Stream:
         return seats
 
     def _learn(self) -> None:
-        if not (moment := self._tracker.settled) or (self.model.enrolled.closed and not self.model.settings.adapt):
+        if not (moment := self._tracker.settled) or (self.model.enrolled.closed and not self.model.adapts):
             return
         slot, solo = moment.slot, moment.slot.solo
         solo.add(moment.frames, gain_nats(slot.gain, moment.frames[-1]))
-        if (self.model.settings.adapt or not slot.name) and (frames := solo.take()):
+        if (self.model.adapts or not slot.name) and (frames := solo.take()):
             base, channel = self.model.enrolled.voices.get(slot.name or ""), slot.gain["channel"].copy()
 
             def adopt(voice: Voice) -> None:

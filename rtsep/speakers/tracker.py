@@ -196,7 +196,7 @@ class SpeakerTracker:
     def _hand_over(self, holder: Slot, taker: Slot, start_sample: int, activity: Activity) -> None:
         since = self._recent.hand_over(holder, taker) if activity.overlap < 0.5 else None
         self._turn_sample = start_sample if since is None else since
-        if since is not None and not self._enrolled.closed:  # two named talkers' streams were both open all along
+        if since is not None:
             self.handovers.append(Handover(holder, taker, since))
 
     def _learn(self, start_sample: int, activity: Activity) -> None:

@@ -85,7 +85,7 @@ def score(path: Path, kinds: list[list[Example]]) -> float:
 def main() -> None:
     parser = corpora_parser(__doc__, "tracker")
     parser.add_argument("--scenes", type=int, default=500, help="talks; the other kinds are in proportion")
-    parser.add_argument("--steps", type=int, default=1500)
+    parser.add_argument("--steps", type=int, default=3500)
     options = parser.parse_args()
 
     torch.manual_seed(0)
