@@ -74,6 +74,7 @@ class People:
         self.newcomer = self.new_slot()
         self.heard: list[Slot] = []
         self.named: dict[str, Slot] = {}
+        self.overruled: set[str] = set()  # names that a user has taken from someone who still sounds like them
         self.offer(enrolled)
 
     def new_slot(self, name: str | None = None) -> Slot:
@@ -87,6 +88,7 @@ class People:
         self.named = {name: self.named.get(name) or self.new_slot(name) for name in enrolled.names}
         for slot in self.heard:
             if slot.name and (slot.name in slot.refused or slot.told not in (None, slot.name)):
+                self.overruled.add(slot.name)
                 self.rename(slot, None)
             if slot.told in self.named and not self.named[slot.told].steps:
                 self.rename(slot, slot.told)

@@ -241,6 +241,7 @@ class SpeakerTracker:
         people, enrolled = self._people, self._enrolled
         likeness = (enrolled.voiceprints[:-1] @ unit(self._evidence.pools[2:, VOICE]).T).max(axis=1)
         likely = [people.named[enrolled.names[row]] for row in np.sort(np.argsort(-likeness)[:SHORTLIST])]
+        likely = [slot for slot in likely if slot.name not in people.overruled]
         present = [slot.current for slot in self.seats if slot.current.name]
         candidates = list(dict.fromkeys([people.newcomer, *people.heard, *present, *likely]))
         places = {slot: place for place, slot in enumerate(self._candidates)}

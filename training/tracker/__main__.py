@@ -23,8 +23,8 @@ from training.tracker.networks import ActivityNetwork, activity_loss, calibrated
 from training.tracker.scenes import Scenes
 
 # Each kind of scene: how many there are for each of --scenes, how many are in a step, and their weight in it.
-_KINDS = {"talks": (1, 3, 1.0), "at-once": (2, 6, 0.5), "meetings": (1, 3, 1.0)}
-_TALK_SECONDS, _ALL_AT_ONCE_SECONDS = 40, 10
+_KINDS = {"talks": (1, 3, 1.0), "at-once": (2, 6, 0.5), "meetings": (1, 3, 1.0), "calls": (1, 4, 0.8)}
+_TALK_SECONDS, _ALL_AT_ONCE_SECONDS, _CALL_SECONDS = 40, 10, 20
 _CHECKED_ONE_IN = 10
 _RATE, _JITTER = 1e-2, 0.1
 
@@ -41,6 +41,7 @@ def examples_of(options: argparse.Namespace, kind: str) -> list[Example]:
             "talks": partial(scenes.draw, _TALK_SECONDS, False),
             "at-once": partial(scenes.draw, _ALL_AT_ONCE_SECONDS, True),
             "meetings": partial(scenes.draw_meeting, _TALK_SECONDS),
+            "calls": partial(scenes.draw_call, _CALL_SECONDS),
         }[kind]
         numbers = trange(_KINDS[kind][0] * options.scenes, desc=kind, disable=None)
         saved.write_bytes(pickle.dumps([example(draw(rng), rng) for _ in numbers]))

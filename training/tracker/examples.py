@@ -23,6 +23,7 @@ from training.tracker.scenes import Scene
 CANDIDATES = 8
 _STEP = STEP_HOPS * HOP
 _LOW_LATENCY = 0.2
+_UNNOTICED, _MOST_UNNOTICED_STEPS = 0.4, 250
 _MISNAMED = 0.08  # how often a slot has no name, or someone else's, as it may in use
 
 
@@ -49,6 +50,8 @@ def example(scene: Scene, rng: np.random.Generator) -> Example:
     evidence.line_up(enrolled, rows)
     features, vectors, fits = [], [], []
     sums, counts, known_from = np.zeros((people, SIZE), np.float32), [0] * people, np.full(people, steps)
+    # In use a new voice may go unnoticed at first, and must be noticed later.
+    unnoticed = rng.integers(_MOST_UNNOTICED_STEPS, size=people) * (rng.random(people) < _UNNOTICED)
     for frame in frames[: steps * STEP_HOPS]:
         if (seen := evidence.push(frame, stream.hear(frame))) is None:
             continue
@@ -57,7 +60,9 @@ def example(scene: Scene, rng: np.random.Generator) -> Example:
         fits.append([evidence.fits.get(name, np.nan) for name in (*enrolled.names, OTHERS)])
         settled = len(features) - 1 - UNSETTLED_STEPS
         person = solo[settled] if settled >= 0 else -1
-        if person >= 0 and (counts[person] or (solo[settled : len(features)] == person).sum() >= FIRST_WORDS_STEPS):
+        if person >= 0 and unnoticed[person]:
+            unnoticed[person] -= 1
+        elif person >= 0 and (counts[person] or (solo[settled : len(features)] == person).sum() >= FIRST_WORDS_STEPS):
             sums[person] += vectors[settled]
             counts[person] += 1
             known_from[person] = min(known_from[person], len(features))

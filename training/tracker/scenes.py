@@ -117,6 +117,19 @@ class Scenes:
         response_db = rooms.colour(rng, 3, rng.normal(-0.7, 1.2))
         return Scene(parts, coloured(mixture, response_db) / 30, voices if rng.random() < 0.35 else {})
 
+    def draw_call(self, seconds: float, rng: np.random.Generator) -> Scene:
+        """One who enrolled in this room, where even strangers are more like them than like `others`."""
+        chosen = rng.choice(len(self._people), 8, replace=False, p=self._odds)
+        owner, *rest = (self._people[number][rng.integers(len(_SPEEDS))] for number in chosen)
+        rest.sort(key=lambda person: rng.normal(0, 0.3) - voiceprint_of(person.voice) @ voiceprint_of(owner.voice))
+        seats, around = self._surroundings.seats(rng), self._surroundings
+        parts = self._parts([owner, *rest[: rng.integers(1, 3)]], seats, seconds, False, rng)
+        parts[1:] *= 10 ** (-rng.uniform(0, 8) / 20)
+        noise, microphone = around.noise(parts.shape[1], rng), some_microphone(rng)
+        said = heard(owner.enrolment(40, rng), seats[0 if rng.random() < 0.3 else -1])
+        voice = naming_voice(microphone(said + np.resize(noise, len(said))))
+        return Scene(parts, microphone(parts.sum(axis=0) + noise).astype(np.float32) / 30, {"0": voice})
+
     def _parts(
         self, people: list[Person], seats: list[Floats], seconds: float, all_at_once: bool, rng: np.random.Generator
     ) -> Floats:
