@@ -144,6 +144,10 @@ class Evidence:
         """(R,): each candidate's votes over the last few seconds, by signature and by voiceprint together."""
         return self._tallies[:, -2:].sum(axis=1)
 
+    def signature_votes(self) -> Floats:
+        """(R,): over the last second."""
+        return self._tallies[:, 0]
+
     def push(self, frame: Frame, step: Step | None) -> Floats | None:
         """Takes every frame, and gives (R, FEATURES) for those that complete a step."""
         self._signatures.push(frame.log_powers, frame.narrow)

@@ -16,8 +16,9 @@ from rtsep.voiceprint.network import unit
 from rtsep.voices.voice import OTHERS
 
 MAX_PEOPLE = 32
-# The prior: a stranger is as likely as this many of the enrolled voices together.
-_STRANGERS, _STRANGERS_FOR_EACH_VOICE = 3.0, 0.05
+# The prior: the first person heard is as likely to be a stranger as to be one of this many enrolled voices.
+_STRANGERS, _STRANGERS_FOR_EACH_VOICE = 6.0, 0.05
+_COMPANY_STEPS = 100  # whoever has said this much shows what kind of room it is
 _STRANGERS_BESIDE_THE_NAMED = 0.4  # on a call, a leak is a nuisance but the owner must be heard
 UNINVITED_ODDS = 0.05  # on a stranger's being the only one to speak, where the talkers were named
 _KEEPS_NAME, _TAKES_NAME = 0.5, 0.6  # posteriors
@@ -56,14 +57,14 @@ def name_evidence(slot: Slot, enrolled: Enrolled) -> Floats:
     return naming_inputs(alike, slot.steps, enrolled.seconds[:-1], margins, means.get(OTHERS, USUAL_FIT_NATS))
 
 
-def name_posterior(ratios: Floats, enrolled: Enrolled) -> Floats:
-    """(N + 1,), with a stranger last."""
-    strangers = (
-        _STRANGERS_BESIDE_THE_NAMED if enrolled.pinned else _STRANGERS + _STRANGERS_FOR_EACH_VOICE * len(enrolled)
-    )
+def name_posterior(ratios: Floats, enrolled: Enrolled, company: Sequence[Slot] = ()) -> Floats:
+    """(N + 1,), with a stranger last. One is less likely in the `company` of enrolled people than of strangers."""
+    named = [bool(slot.name) for slot in company if slot.steps >= _COMPANY_STEPS]
+    odds = (_STRANGERS + _STRANGERS_FOR_EACH_VOICE * len(enrolled)) * (1 + named.count(False)) / (1 + sum(named))
+    strangers = _STRANGERS_BESIDE_THE_NAMED if enrolled.pinned else odds
     logits = np.append(ratios, -1e3 if enrolled.closed else math.log(strangers))
-    odds = np.exp(logits - logits.max())
-    return odds / odds.sum()
+    weights = np.exp(logits - logits.max())
+    return weights / weights.sum()
 
 
 class People:
@@ -171,7 +172,8 @@ class People:
                 ratios[row] = -100
         ratios[[enrolled.rows[name] for name in slot.refused if name in enrolled.rows]] = -100
         lone = enrolled.call and len(self.heard) == 1
-        posterior = name_posterior(ratios - math.log(UNINVITED_ODDS if lone else 1), enrolled)
+        company = [each for each in self.heard if each is not slot]
+        posterior = name_posterior(ratios - math.log(UNINVITED_ODDS if lone else 1), enrolled, company)
         if slot.name and posterior[enrolled.row(slot.name)] > _KEEPS_NAME:
             return False
         name = enrolled.names[posterior[:-1].argmax()] if posterior[:-1].max() > _TAKES_NAME else None

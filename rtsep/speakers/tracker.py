@@ -29,7 +29,7 @@ _CHANCE_KEPT, _BOTH_CHANCE = 0.96, 0.5  # from step to step; and enough to take 
 # Two people are in a long overlap while this much of the last 9 s of speech had both.
 _LONG_OVERLAP, _LATELY_KEPT, _QUIET_START_STEPS = 0.36, 1 - 1 / 300, 10.0
 _LEAST_VOTES = 0.12  # of the 2 that there are, to be taken for present in one
-_OVERLAP_TRUST = 3.0
+_OVERLAP_TRUST, _LEAST_SUPPORT = 3.0, 0.005
 _LEAST_CHANCE, _HINT_NATS = 1e-3, 4.0
 _FAVOUR_NATS, _FAVOUR_SHARPNESS, _FAVOUR_LOST_IN_OVERLAP = 1.0, 3.0, 0.75
 _HALF_OPEN_ODDS = 0.04  # a second talker keeps their sound on far less than even odds
@@ -87,6 +87,7 @@ class SpeakerTracker:
         if features is None:
             return
         activity = self._networks.activity(features, self._state, self._newcomer_odds())
+        activity = self._vouched(activity) if self._enrolled.closed else activity
         votes = np.square(activity.speaking, dtype=np.float32)  # as in equation 6, a doubtful vote counts for little
         self._shares = sdl.smoothed(self._shares, votes / votes.sum(), STEP_HOPS * activity.speech)
         self._overlap += STEP_HOPS * activity.speech * (1 - sdl.ALPHA) * (activity.overlap - self._overlap)
@@ -116,6 +117,15 @@ class SpeakerTracker:
         odds = math.log((first + _LEAST_CHANCE) / (second + _LEAST_CHANCE)) / _HINT_NATS
         leanings = self._evidence.leanings(a, b)
         return np.array([first - second, odds, *leanings, activity.speech - 1, activity.overlap], np.float32)
+
+    def _vouched(self, activity: Activity) -> Activity:
+        """One of two who has not spoken yet needs their signature's support, or takes the other's odd voices."""
+        support = self._evidence.signature_votes() + _LEAST_SUPPORT
+        heard = [candidate.steps > 0 for candidate in self._candidates]
+        alone = np.maximum(activity.speaking - activity.overlap, 0)
+        weighed = alone * np.where(heard, 1, np.square(support / support.max()))
+        speaking = activity.speaking - alone + weighed * (alone.sum() / (weighed.sum() + 1e-12))
+        return activity._replace(speaking=speaking.astype(np.float32))
 
     def _voted(self, activity: Activity) -> Activity:
         """In a long overlap nobody is heard alone, so the leading votes say who the enrolled talkers are (§4)."""

@@ -4,7 +4,8 @@ import pytest
 from rtsep.speakers.enrolled import Enrolled
 from rtsep.speakers.local_print import COLOUR, SIZE, VOICE
 from rtsep.speakers.networks import shipped_networks
-from rtsep.speakers.people import MAX_PEOPLE, People
+from rtsep.speakers.people import MAX_PEOPLE, People, name_posterior
+from rtsep.speakers.slot import Slot
 from rtsep.voices.voiceprints import voiceprint_of
 
 
@@ -31,6 +32,14 @@ def people(voices):
 
 def test_a_newcomer_who_proves_to_be_enrolled_takes_that_name(people, voices):
     assert heard(people, people.newcomer, sound(0, voices["mid"])) is people.named["mid"]
+
+
+def test_a_stranger_is_less_likely_among_enrolled_people_than_among_strangers(voices):
+    companies = [Slot(0, "low", steps=300)], [Slot(0, "low", steps=30)], [], [Slot(0, steps=300)]
+    among_known, after_a_word, alone, among_strangers = (
+        name_posterior(np.full(len(voices), 2.0), Enrolled(voices), company)[-1] for company in companies
+    )
+    assert among_known < after_a_word == alone < among_strangers
 
 
 def test_a_stranger_who_was_taken_for_someone_loses_the_name(people):
