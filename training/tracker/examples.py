@@ -51,7 +51,7 @@ def example(scene: Scene, rng: np.random.Generator) -> Example:
     features, vectors, fits = [], [], []
     sums, counts, known_from = np.zeros((people, SIZE), np.float32), [0] * people, np.full(people, steps)
     # In use a new voice may go unnoticed at first, and must be noticed later.
-    unnoticed = rng.integers(_MOST_UNNOTICED_STEPS, size=people) * (rng.random(people) < _UNNOTICED)
+    unnoticed = np.multiply(rng.integers(_MOST_UNNOTICED_STEPS, size=len(active)), rng.random(len(active)) < _UNNOTICED)
     for frame in frames[: steps * STEP_HOPS]:
         if (seen := evidence.push(frame, stream.hear(frame))) is None:
             continue
