@@ -87,7 +87,8 @@ class SpeakerTracker:
         if features is None:
             return
         activity = self._networks.activity(features, self._state, self._newcomer_odds())
-        activity = self._vouched(activity) if self._enrolled.closed else activity
+        if self._enrolled.closed and not frame.narrow:  # the signatures need every band
+            activity = self._vouched(activity)
         votes = np.square(activity.speaking, dtype=np.float32)  # as in equation 6, a doubtful vote counts for little
         self._shares = sdl.smoothed(self._shares, votes / votes.sum(), STEP_HOPS * activity.speech)
         self._overlap += STEP_HOPS * activity.speech * (1 - sdl.ALPHA) * (activity.overlap - self._overlap)
