@@ -89,7 +89,8 @@ class People:
         self.named = {name: self.named.get(name) or self.new_slot(name) for name in enrolled.names}
         for slot in self.heard:
             if slot.name and (slot.name in slot.refused or slot.told not in (None, slot.name)):
-                self.overruled.add(slot.name)
+                if self._ratios(slot)[enrolled.rows[slot.name]] > 0:
+                    self.overruled.add(slot.name)
                 self.rename(slot, None)
             if slot.told in self.named and not self.named[slot.told].steps:
                 self.rename(slot, slot.told)
