@@ -1,6 +1,6 @@
 """The short-time Fourier transform, one hop at a time.
 
-NumPy plans each transform anew, which takes ten times as long as these do. With the samples in rows of one vector,
+NumPy plans each transform anew, which takes several times as long as these do. With the samples in rows of one vector,
 the transform is a small one down the columns, a turn of each result, and a small one along the rows.
 """
 

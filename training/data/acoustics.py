@@ -40,7 +40,6 @@ def simulated_room(rng: np.random.Generator) -> list[Floats]:
         response = bass * decay + (echoes - bass) * decay**damping
         response[: rng.integers(4, 60)] = 0
         response *= 10 ** (-rng.normal(direct_db, 2) / 20) / np.linalg.norm(response)
-        response[0] = 0
         response[:_TABLE_SAMPLES] += table(rng)
         seats.append(response.astype(np.float32))
     return seats
