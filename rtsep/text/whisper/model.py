@@ -5,6 +5,7 @@ does not see that the speech has ended, and repeats itself. So the encoder's las
 nothing in them are computed once, and appended to every encoding.
 """
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -27,6 +28,9 @@ _LEVEL_RMS, _NOISE_SHARE = 0.05, 0.03
 # The decoder has 448 positions, of which the text may take half.
 MAX_TOKENS = 224
 _MAX_PROMPT_TOKENS = 200
+
+# oneDNN would keep a convolution for each length of sound, up to 1,024 of them, and memory would grow for hours.
+os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "4")
 
 
 class Decoded(NamedTuple):
