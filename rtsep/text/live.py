@@ -1,9 +1,12 @@
 """The transcriber for a live room, where a final cannot wait for what is said next."""
 
+from dataclasses import replace
+
 from rtsep.events import Transcript
 from rtsep.signal.framing import RATE
-from rtsep.text import lane
+from rtsep.text import hearing, lane
 from rtsep.text.gate import MEMORY_SAMPLES
+from rtsep.text.piece import Piece
 from rtsep.text.recogniser import Recogniser
 from rtsep.text.settings import TextSettings
 from rtsep.text.speech_detector import SpeechDetector
@@ -18,34 +21,18 @@ class LiveTranscriber(Transcriber):
 
     def __init__(self, recogniser: Recogniser, settings: TextSettings, detector: SpeechDetector | None = None) -> None:
         super().__init__(recogniser, settings, detector)
-        self._earlier: list[lane.Piece] = []
+        self._earlier: list[Piece] = []
 
-    def _finish(self, talker: str) -> list[Transcript]:
-        utterance = self._utterances[talker]
-        spoken, own = utterance.piece(utterance.gate.heard_end_sample)
-        if not (spoken and own):
-            return super()._finish(talker)
+    def _last_final(self, utterance: Utterance) -> list[Transcript]:
+        if self.hurried or utterance.follows_a_cut:
+            return super()._last_final(utterance)
+        if not (own := utterance.piece(utterance.gate.heard_end_sample, self._room)):
+            return utterance.final(())
         self._earlier = [each for each in self._earlier if own.active[-1] - each.active[-1] < MEMORY_SAMPLES]
-        pieces = [own] if self.hurried or utterance.follows_a_cut else self._around(own, utterance)
-        self._earlier.append(own)
-        if len(pieces) > 1:
-            heard = zip(pieces, lane.words_of(pieces, self._recogniser), strict=True)
-            if words := spoken.kept(next(words for piece, words in heard if piece is own)):
-                finals = self._utterances.pop(talker).final(words, opening=False)
-                utterance.gate.close()
-                return finals
-        return super()._finish(talker)
-
-    def _around(self, own: lane.Piece, utterance: Utterance) -> list[lane.Piece]:
-        """With what others have begun to say, and then the latest that was said before, in order of start."""
-        others = (each for each in self._utterances.values() if each is not utterance)
-        begun = [each.piece(each.gate.heard_end_sample)[1] for each in others]
-        pieces, room = [own], _MOST_SAMPLES - len(own.samples)
-        for other in (*filter(None, begun), *reversed(self._earlier)):
-            if room >= RATE and all(other.goes_with(each) for each in pieces):
-                pieces.append(other.ending(room))
-                room -= len(other.samples)
-        return sorted(pieces, key=lambda each: each.passage.start_sample)
+        others = *self._begun_beside(utterance), *reversed(self._earlier)
+        (words,) = hearing.words_of([own], lane.company([own], others, _MOST_SAMPLES, MEMORY_SAMPLES), self._recogniser)
+        self._earlier.append(replace(own, written=words))
+        return utterance.final(words, opening=False)
 
 
 def live_transcriber(recogniser: Recogniser, settings: TextSettings) -> Transcriber:

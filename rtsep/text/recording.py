@@ -1,25 +1,20 @@
 """The transcriber for a recording, where nobody waits for a final."""
 
-import bisect
 import copy
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from rtsep.events import Audio, Transcript, Word
-from rtsep.text import lane
+from rtsep.signal.framing import RATE
+from rtsep.text import hearing, lane
+from rtsep.text.piece import Piece
 from rtsep.text.recogniser import Recogniser
 from rtsep.text.settings import TextSettings
 from rtsep.text.speech_detector import SpeechDetector
 from rtsep.text.transcriber import Transcriber
-from rtsep.text.utterance import Spoken, Utterance
+from rtsep.text.utterance import Utterance
 
-_SKIPPED_HOPS = 50  # Whisper may pass over a turn. This much speech with no words is heard again, alone
-
-
-class _Waiting(NamedTuple):
-    utterance: Utterance
-    spoken: Spoken | None
-    words: list[Word]
+_REACH_SAMPLES = 3 * RATE  # of what is said on either side of a pass
 
 
 class RecordingTranscriber(Transcriber):
@@ -30,11 +25,12 @@ class RecordingTranscriber(Transcriber):
 
     def __init__(self, recogniser: Recogniser, settings: TextSettings, detector: SpeechDetector | None = None) -> None:
         super().__init__(recogniser, settings, detector)
-        self._waiting: list[_Waiting | Transcript] = []
-        self._lanes: list[list[tuple[lane.Piece, _Waiting]]] = []
+        self._waiting: list[tuple[Utterance, Piece | None] | Transcript] = []
+        self._pieces: list[Piece] = []
+        self._earlier: list[Piece] = []
 
     def flush(self, hops: Iterable[Audio] = ()) -> list[Transcript]:
-        return super().flush(hops) + self._all_waiting()
+        return super().flush(hops) + self._all_waiting([])
 
     def _partials(self) -> list[Transcript]:
         self._waiting += super()._partials()
@@ -47,46 +43,30 @@ class RecordingTranscriber(Transcriber):
         self._begin(talker)
         return finals
 
-    def _finish(self, talker: str) -> list[Transcript]:
-        gate = self._gates[talker]
-        finals = self._put_by(self._utterances.pop(talker), gate.heard_end_sample)
-        gate.close()
-        return finals
+    def _last_final(self, utterance: Utterance) -> list[Transcript]:
+        return self._put_by(utterance, utterance.gate.heard_end_sample)
 
     def _put_by(self, utterance: Utterance, end_sample: int) -> list[Transcript]:
         """Returns all that waited before it, if there is no room beside them."""
-        spoken, piece = utterance.piece(end_sample)
-        waiting, finals = _Waiting(utterance, spoken, []), []
-        utterance.gate = copy.copy(utterance.gate)  # the talker's own goes on to their next utterance
-        if piece and not self._joins_a_lane(piece, waiting):
-            finals, self._lanes = self._all_waiting(), [[(piece, waiting)]]
-        self._waiting.append(waiting)
+        finals = []
+        if piece := utterance.piece(end_sample, self._room):
+            if self._pieces and lane.length([each.room for each in (*self._pieces, piece)]) > lane.LONGEST_SAMPLES:
+                finals = self._all_waiting([piece, *self._begun_beside(utterance)])
+            self._pieces.append(piece)
+        ended = copy.copy(utterance)
+        ended.gate = copy.copy(utterance.gate)  # the talker's own goes on to their next utterance
+        self._waiting.append((ended, piece))
         return finals
 
-    def _joins_a_lane(self, piece: lane.Piece, waiting: _Waiting) -> bool:
-        """The first that it goes with, or a new one. False if those that it goes with are full."""
-        fitting = [own for own in self._lanes if all(piece.goes_with(other) for other, _ in own)]
-        for own in fitting:
-            longer = list(own)
-            bisect.insort(longer, (piece, waiting), key=lambda pair: pair[0].passage.start_sample)
-            if lane.shifts([each for each, _ in longer])[1] <= lane.LONGEST_SAMPLES:
-                own[:] = longer
-                return True
-        self._lanes += [] if fitting else [[(piece, waiting)]]
-        return not fitting
-
-    def _all_waiting(self) -> list[Transcript]:
-        for own in self._lanes:
-            heard = lane.words_of([piece for piece, _ in own], self._recogniser)
-            for (piece, waiting), words in zip(own, heard, strict=True):
-                assert waiting.spoken
-                if not words and len(own) > 1 and len(piece.active) > _SKIPPED_HOPS:
-                    words = lane.words_of([piece], self._recogniser)[0]
-                waiting.words[:] = waiting.spoken.kept(words)
+    def _all_waiting(self, later: Sequence[Piece]) -> list[Transcript]:
+        found: dict[Piece | None, list[Word]] = {None: []}
+        if pieces := self._pieces:
+            company = lane.company(pieces, [*later, *self._earlier], lane.LONGEST_SAMPLES, _REACH_SAMPLES)
+            found |= zip(pieces, hearing.words_of(pieces, company, self._recogniser), strict=True)
         due: list[Transcript] = []
         for each in self._waiting:
-            due += [each] if isinstance(each, Transcript) else each.utterance.final(each.words, opening=False)
-        self._waiting, self._lanes = [], []
+            due += [each] if isinstance(each, Transcript) else each[0].final(found[each[1]], opening=False)
+        self._waiting, self._pieces, self._earlier = [], [], [replace(each, written=found[each]) for each in pieces]
         return due
 
 

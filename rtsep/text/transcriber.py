@@ -8,7 +8,9 @@ from rtsep.events import Audio, Correction, Transcript, Word
 from rtsep.signal.framing import RATE
 from rtsep.text.gate import MEMORY_SAMPLES, Gate
 from rtsep.text.language import Language
+from rtsep.text.piece import Piece
 from rtsep.text.recogniser import Recogniser
+from rtsep.text.room import RoomSound
 from rtsep.text.settings import TextSettings
 from rtsep.text.speech_detector import SpeechDetector
 from rtsep.text.utterance import Utterance
@@ -30,7 +32,7 @@ class Transcriber:
         self._gates: defaultdict[str, Gate] = defaultdict(Gate)
         self._languages: defaultdict[str, Language] = defaultdict(lambda: Language(recogniser.language))
         self._utterances: dict[str, Utterance] = {}
-        self._numbers = itertools.count()
+        self._numbers, self._room = itertools.count(), RoomSound()
 
     def push(self, audio: Audio) -> list[Transcript]:
         return self.catch_up([audio])
@@ -49,6 +51,7 @@ class Transcriber:
         return finals + [final for talker in list(self._utterances) for final in self._finish(talker)]
 
     def _hear(self, audio: Audio) -> list[Transcript]:
+        self._room.push(audio)
         finals = [final for correction in audio.corrections for final in self._correct(correction, audio)]
         # Any talker's hop tells the time, since a stream just stops when its talker leaves.
         now, talker = audio.start_sample, audio.talker
@@ -92,9 +95,17 @@ class Transcriber:
 
     def _finish(self, talker: str) -> list[Transcript]:
         utterance = self._utterances.pop(talker)
-        finals = utterance.final(utterance.whole_pass(hurried=self.hurried))
+        finals = self._last_final(utterance)
         utterance.gate.close()
         return finals
+
+    def _last_final(self, utterance: Utterance) -> list[Transcript]:
+        return utterance.final(utterance.whole_pass(hurried=self.hurried))
+
+    def _begun_beside(self, utterance: Utterance) -> list[Piece]:
+        """What the others are saying."""
+        others = (each for each in self._utterances.values() if each is not utterance)
+        return [piece for each in others if (piece := each.piece(each.gate.heard_end_sample, self._room))]
 
     def _forget_those_who_left(self, now_sample: int) -> None:
         for talker in [name for name, gate in self._gates.items() if now_sample - gate.end_sample > MEMORY_SAMPLES]:

@@ -9,9 +9,10 @@ from rtsep.arrays import Floats
 from rtsep.events import Transcript, Word
 from rtsep.signal.framing import RATE
 from rtsep.text.gate import Gate
-from rtsep.text.lane import Piece
 from rtsep.text.language import Language
+from rtsep.text.piece import Piece, Sound, Spans
 from rtsep.text.recogniser import CONTEXT_SAMPLES, Passage, Recogniser
+from rtsep.text.room import RoomSound
 from rtsep.text.speech_detector import SpeechDetector
 from rtsep.text.spelling import plain_words
 
@@ -19,20 +20,12 @@ from rtsep.text.spelling import plain_words
 _AGREED_SAMPLES, _OVERDUE_SAMPLES = RATE * 2 // 5, RATE
 # A cut falls in the last third of an utterance, but not among the last words, which the model has barely heard.
 _CUT_FROM_SHARE, _CUT_MARGIN_SAMPLES = 2 / 3, RATE // 2
-# Where the detector is unsure that anyone spoke, the recogniser has to be this sure of every word.
-_DOUBTED_CONFIDENCE = 0.4
+_LEAD_SAMPLES = RATE * 7 // 10  # of the room's sound, since the engine can be late to notice someone
 
 
 class Spoken(NamedTuple):
-    """Models invent words for sound that is not speech, so they get none at either end and keep none within."""
-
-    passage: Passage
-    spans: list[range]  # of the stream's samples
-    is_sure: bool
-
-    def kept(self, words: Sequence[Word]) -> list[Word]:
-        within = [w for w in words if any(w.start_sample < s.stop and s.start <= w.end_sample for s in self.spans)]
-        return within if self.is_sure or all(word.confidence >= _DOUBTED_CONFIDENCE for word in within) else []
+    passage: Passage  # without what is not speech at either end
+    spans: Spans
 
 
 class Utterance:
@@ -99,13 +92,21 @@ class Utterance:
         if self._whole_end_sample != self.gate.heard_end_sample:
             self._whole_end_sample = self.gate.heard_end_sample
             spoken = self._spoken(self.gate.heard_end_sample)
-            self._whole = spoken.kept(self._recogniser.final_words(spoken.passage, hurried=hurried)) if spoken else []
+            self._whole = []
+            if spoken:
+                self._whole = spoken.spans.kept(self._recogniser.final_words(spoken.passage, hurried=hurried))
         return self._whole
 
-    def piece(self, end_sample: int) -> tuple[Spoken | None, Piece | None]:
-        """The sound for a final that ends there, and the same for a lane."""
+    def piece(self, end_sample: int, room: RoomSound) -> Piece | None:
+        """For a final that ends there, unless there is no speech in it."""
         spoken, active = self._spoken(end_sample), self.gate.active_samples(end_sample)
-        return spoken, Piece(spoken.passage, active) if spoken and len(active) else None
+        if not spoken or not len(active):
+            return None
+        passage, spans = spoken
+        own = Sound(passage.start_sample, passage.samples[passage.start_sample - passage.first_sample :])
+        first_sample = max(own.start_sample - _LEAD_SAMPLES, 0)
+        whole = Sound(first_sample, room.between(first_sample, own.end_sample))
+        return Piece(self._talker, self._language, own, whole, active, spans)
 
     def _spoken(self, end_sample: int) -> Spoken | None:
         """The sound for a final that ends there, unless there is no speech in it."""
@@ -122,7 +123,7 @@ class Utterance:
             first_sample=first + spans[0].start,
             start_sample=max(passage.start_sample, first + spans[0].start),
         )
-        return Spoken(passage, [range(first + span.start, first + span.stop) for span in spans], is_sure)
+        return Spoken(passage, Spans([range(first + span.start, first + span.stop) for span in spans], is_sure))
 
     def final(self, words: Sequence[Word], *, opening: bool = True) -> list[Transcript]:
         """Without words there is a final only if there are partials to withdraw. An `opening` one gets a capital."""

@@ -91,6 +91,41 @@ def test_a_sentences_first_word_stays_with_it_though_it_is_timed_early():
     assert [final.text for final in finals] == ["2.", "3 4 5"]
 
 
+class Sentences(Tones):
+    """Every multiple of five ends one."""
+
+    def final_words(self, passage, *, hurried):
+        words = super().final_words(passage, hurried=hurried)
+        return [replace(word, word=word.word + "." * (int(word.word) % 5 == 0)) for word in words]
+
+
+def test_a_sentence_stays_with_one_talker_though_the_engine_wavered_but_a_reply_does_not():
+    hops = hops_of(ann=[(1, 2), (1.4, 3), (2.2, 6), (2.6, 10), (3.4, 7), (3.8, 20)], bob=[(1.8, 4), (3, 15)])
+    said = {"ann": "", "bob": ""}
+    for final in finals_of(Sentences(), hops):
+        said[final.talker] += " " + final.text
+    assert said == {"ann": " 2 3 4 6 10. 7 20.", "bob": " 15."}
+
+
+@pytest.mark.parametrize("kind", [RecordingTranscriber, LiveTranscriber])
+def test_one_voice_in_two_streams_is_written_once(kind):
+    words = [(1 + 0.4 * n, 2 + n) for n in range(8)]
+    finals = kind(Tones(), TextSettings(partial_ms=0), AnySound()).flush(hops_of(ann=words, bob=words[2:5]))
+    assert sorted(int(word.word) for final in finals for word in final.words) == [number for _, number in words]
+
+
+def test_turns_without_end_lose_and_double_no_word_between_passes():
+    said = [(1 + 0.4 * n, 2 + n % 30) for n in range(240)]
+    turns = {name: [word for n, word in enumerate(said) if n // 7 % 2 == side] for side, name in enumerate("ab")}
+    finals = finals_of(tones := Tones(), hops_of(**turns))
+    for name, words in turns.items():
+        assert [int(word.word) for each in finals if each.talker == name for word in each.words] == [
+            n for _, n in words
+        ]
+    assert len(tones.lengths) <= 4
+    assert max(tones.lengths) <= LONGEST_SAMPLES
+
+
 def live_finals(recogniser, hops, hurried=False):
     transcriber = LiveTranscriber(recogniser, TextSettings(partial_ms=0), AnySound())
     transcriber.hurried = hurried
@@ -103,7 +138,12 @@ def test_a_live_final_is_heard_with_its_neighbours_and_comes_no_later_for_it():
     finals = live_finals(together, hops)
     assert finals == live_finals(alone, hops, hurried=True)
     assert [final[1:] for final in finals] == [("ann", "2 3"), ("bob", "4 5"), ("ann", "6"), ("ann", "7")]
-    assert [a > b for a, b in zip(together.lengths, alone.lengths, strict=True)] == [True, True, True, False]
+    assert [a > b + 0.8 * RATE for a, b in zip(together.lengths, alone.lengths, strict=True)] == [
+        True,
+        True,
+        True,
+        False,
+    ]
 
 
 def test_live_neighbours_are_bounded_and_no_word_is_lost_or_doubled():

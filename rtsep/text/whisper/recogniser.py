@@ -75,7 +75,7 @@ class WhisperRecogniser:
         done_sample = words[-1].end_sample if words else window.first_sample + len(window.samples)
         if passage.start_sample < done_sample < passage.first_sample + len(passage.samples) - _UNHEARD_SAMPLES:
             samples = passage.samples[done_sample - passage.first_sample :]
-            rest = Passage(samples, done_sample, done_sample, passage.language, [*passage.history, *words])
+            rest = Passage(samples, done_sample, done_sample, passage.language)  # given a prompt, it repeats that
             words += self.final_words(rest, hurried=hurried) if self._detector.find(samples).is_sure else []
         return words
 
