@@ -63,15 +63,14 @@ class GrammarListener:
         """Comes before the separator takes the frame."""
         margins = self._verifier.observe(start_sample, frame, offsets)
         if isinstance(self._source, GrammarLayer):
-            self._source.observe(frame.log_powers - offsets, margins, frame.level_nats, start_sample)
+            self._source.observe(frame.log_powers - offsets, margins, _steady_nats(frame), start_sample)
 
     def hear(self, start_sample: int, talkers: Sequence[str], decision: Decision, powers: Floats) -> list[Transcript]:
         """Takes a decided frame, with the (2, BINS) powers of its streams."""
         if isinstance(self._source, GrammarLayer):
             return self._confirmed(self._source.finals())
-        level_nats = decision.frame.level_nats
-        levelled = powers / np.exp(decision.offsets + level_nats)
-        return self._confirmed(self._source.push(talkers, levelled, level_nats, start_sample))
+        levelled = powers / np.exp(decision.offsets + decision.frame.level_nats)
+        return self._confirmed(self._source.push(talkers, levelled, _steady_nats(decision.frame), start_sample))
 
     def flush(self) -> list[Transcript]:
         """The sound has ended, or has a gap here."""
@@ -79,3 +78,8 @@ class GrammarListener:
 
     def _confirmed(self, sentences: list[Heard]) -> list[Transcript]:
         return [heard.final for heard in sentences if self._verifier.confirms(heard)]
+
+
+def _steady_nats(frame: Frame) -> float:
+    """The decoder starts afresh when the level leaps, which the end of a drop must not make it do."""
+    return frame.level_nats - frame.drop_nats

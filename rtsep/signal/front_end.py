@@ -15,6 +15,7 @@ from rtsep.signal.level import FLOOR_NATS, SPEECH_OVER_LEVEL
 from rtsep.signal.narrowness import BANDWIDTH, follow_bandwidth
 from rtsep.signal.noise import NOISE_FLOOR, follow_noise, summed
 from rtsep.signal.running_level import DROP, LEVEL, add_to_level, follow_drop, nats_of
+from rtsep.signal.voicing import is_voiced
 
 # Speech that never pauses lifts the measured floor, above all at first. The models get it lowered, and capped.
 _DOUBT_NATS, _COLD_DOUBT_NATS, _COLD_HOPS = 2.0, 6.0, 150
@@ -37,11 +38,12 @@ class Frame(NamedTuple):
     drop_nats: float  # the part of `level_nats` that a sudden drop accounts for
     sounding: bool  # something stands out from the noise
     loud: bool  # and is near enough to the level to say something of a voice
+    voiced: bool  # it stands out, and has a pitch
     quiet: bool  # nothing has stood out for over a second
     narrow: bool  # only the telephone's band is there
 
 
-_ARRAYS, _SETTING = (SPECTRUM, ROW, ROW, ROW), (float64,) * 3 + (boolean,) * 4
+_ARRAYS, _SETTING = (SPECTRUM, ROW, ROW, ROW), (float64,) * 3 + (boolean,) * 5
 FRAME = types.NamedTuple(_ARRAYS + _SETTING, Frame)
 
 
@@ -66,7 +68,7 @@ def _against_level(powers: Floats, floor: Floats, level: float, doubt: float, lo
 def _observe(
     state: Record, heard: Complexes, of_offset: Complexes, spectrum: Complexes, powers: Floats, log_powers: Floats,
     noise: Floats,
-) -> tuple[float, float, float, bool, bool, bool, bool]:  # fmt: skip
+) -> tuple[float, float, float, bool, bool, bool, bool, bool]:  # fmt: skip
     """Fills the arrays of a `Frame`, and returns the rest of it."""
     state.hops += 1
     _centre(state, heard, of_offset, spectrum)
@@ -74,10 +76,11 @@ def _observe(
         powers[f] = spectrum[f + 1].real ** 2 + spectrum[f + 1].imag ** 2 + np.float32(POWER_FLOOR)
     power, floor, drop = float(summed(powers, 0, BINS)), state.floor, state.drop
     follow_noise(floor, powers)
+    voiced = floor.sounding and is_voiced(powers)
     if floor.sounding and floor.measured:
         state.disturbed = True
         if power > _CLEAR_OF_NOISE * summed(floor.powers, 0, BINS):
-            follow_drop(drop, power, nats_of(state.level))
+            follow_drop(drop, power, nats_of(state.level), voiced)
     if not floor.quiet:
         add_to_level(state.level, power * math.exp(-drop.nats), 1.0)
     level = nats_of(state.level) + drop.nats
@@ -85,7 +88,7 @@ def _observe(
         follow_bandwidth(state.band, powers, power)
     doubt = _DOUBT_NATS + state.disturbed * _COLD_DOUBT_NATS * math.exp(-state.hops / _COLD_HOPS)
     _against_level(powers, floor.powers, level, doubt, log_powers, noise)
-    return power, level, drop.nats, floor.sounding, loud, floor.quiet, state.band.narrow
+    return power, level, drop.nats, floor.sounding, loud, voiced, floor.quiet, state.band.narrow
 
 
 class FrontEnd:

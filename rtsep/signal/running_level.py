@@ -10,10 +10,11 @@ from rtsep.kernels.records import Layout, Record
 _MEMORY_HOPS = 600
 # The sound has dropped once this many frames in a row are all 13 dB under the level, and is back at 5 dB under it.
 _DROPPED_HOPS, _DROPPED_NATS, _BACK_NATS = 45, -3.0, -1.2
+_VOICED_HOPS = 4  # among those, or else it is only the hiss or the breathing in a pause
 
 LEVEL = Layout(weight=float, total=float)
 # `nats`, which is 0 or less, is how far the sound has fallen below its level after a bang or a turn of the gain.
-DROP = Layout(nats=float, soft=LEVEL, soft_hops=int)
+DROP = Layout(nats=float, soft=LEVEL, soft_hops=int, voiced_hops=int)
 
 
 @njit(**PART)
@@ -32,7 +33,7 @@ def add_to_level(level: Record, power: float, share: float) -> None:
 
 
 @njit(**PART)
-def follow_drop(drop: Record, power: float, level_nats: float) -> None:
+def follow_drop(drop: Record, power: float, level_nats: float, voiced: bool) -> None:
     """Takes the frames that stand well clear of the noise.
 
     Levels are learned from the sound as lifted by the drop. A soft passage can pass for one, so it is undone at once.
@@ -42,8 +43,9 @@ def follow_drop(drop: Record, power: float, level_nats: float) -> None:
         drop.nats = 0.0
     if over_level - drop.nats <= _DROPPED_NATS:
         add_to_level(drop.soft, power, 1.0)
-        drop.soft_hops += 1
+        drop.soft_hops, drop.voiced_hops = drop.soft_hops + 1, drop.voiced_hops + voiced
         if drop.soft_hops < _DROPPED_HOPS:
             return
-        drop.nats = nats_of(drop.soft) - level_nats
-    drop.soft.weight = drop.soft.total = drop.soft_hops = 0
+        if drop.voiced_hops >= _VOICED_HOPS:
+            drop.nats = nats_of(drop.soft) - level_nats
+    drop.soft.weight = drop.soft.total = drop.soft_hops = drop.voiced_hops = 0

@@ -54,6 +54,14 @@ def test_the_level_follows_a_gain_that_is_turned_down_within_two_seconds_and_bac
     assert level_db(after[840]) == pytest.approx(level_db(before[840]), abs=2)
 
 
+def test_hiss_in_a_pause_is_neither_a_voice_nor_a_drop():
+    said = speech("mid", 3, seed=0)
+    frames = observed(np.concatenate([np.zeros(RATE, np.float32), said, hiss(2, said.std() / 20)]))
+    assert np.mean([frame.voiced for frame in frames[70:260]]) > 0.3
+    assert np.mean([frame.voiced for frame in frames[275:]]) < 0.03
+    assert all(frame.sounding and not frame.drop_nats for frame in frames[275:330])
+
+
 def test_quiet_speech_after_a_bang_is_heard_at_its_own_level():
     quiet = 0.1 * speech("mid", 5, seed=0) + hiss(5, 1e-5)
     quiet[:RATE] = hiss(1, 1e-5)
