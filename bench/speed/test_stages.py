@@ -23,8 +23,9 @@ from rtsep.signal.framing import BINS, HOP, spectrogram
 from rtsep.signal.front_end import Frame, FrontEnd
 from rtsep.signal.transform import Analyser, Synthesiser
 from rtsep.speakers.enrolled import Enrolled
+from rtsep.speakers.floor import TRACKER_HINTS
 from rtsep.speakers.networks import shipped_networks
-from rtsep.speakers.tracker import TRACKER_HINTS, SpeakerTracker
+from rtsep.speakers.tracker import SpeakerTracker
 from rtsep.voiceprint.network import VoiceprintStream, shipped_weights
 from tests.synthetic import speech
 

@@ -15,7 +15,7 @@ from rtsep.engine.stream import Stream
 from rtsep.errors import InputError
 from rtsep.events import Event
 from rtsep.signal.framing import HOP
-from rtsep.signal.transform import Analyser
+from rtsep.signal.transform import Cutter
 from rtsep.voices.voice import Voice
 
 _LOUDEST_SAMPLE = 1e5
@@ -55,7 +55,7 @@ class Engine:
 
     def _start(self, model: Model, live: bool) -> None:
         self._live, self._background = live, Background(live)
-        self._analyser, self._stream = Analyser(model.windows), self._new_stream(model)
+        self._cutter, self._stream = Cutter(), self._new_stream(model)
         self._samples_in, self._next_start = 0, -model.windows.lead_hops * HOP
         self._flushed = False
 
@@ -81,7 +81,7 @@ class Engine:
         """
         given = np.asarray(samples)
         block = given.astype(np.float32, copy=False)
-        if given.dtype in (np.int16, np.int32):
+        if given.dtype.kind == "i" and given.itemsize in (2, 4):
             block /= -np.iinfo(given.dtype).min
         if block.ndim != 1:
             raise InputError(f"the engine takes one channel of samples, not an array of shape {block.shape}")
@@ -145,7 +145,7 @@ class Engine:
 
     def _run(self, block: Floats) -> list[Event]:
         events: list[Event] = []
-        for spectrum in self._analyser.push(block):
-            events += self._stream.hop(self._next_start, spectrum, self._samples_in, self.hurried)
+        for samples in self._cutter.push(block):
+            events += self._stream.hop(self._next_start, samples, self._samples_in, self.hurried)
             self._next_start += HOP
         return events

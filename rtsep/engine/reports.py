@@ -7,7 +7,7 @@ import numpy as np
 
 from rtsep.engine.names import Names
 from rtsep.engine.ring import Row
-from rtsep.events import Speakers
+from rtsep.events import Event, Speakers
 from rtsep.separation.gains import gain_nats, new_gain
 from rtsep.signal.framing import HOP
 from rtsep.signal.level import DB_PER_NAT, FULL_SCALE_NATS
@@ -25,15 +25,16 @@ class Reporter:
         self._active_hops: Counter[str] = Counter()
         self._unheard = new_gain()
 
-    def push(self, due: Row, active: Iterable[str]) -> list[Speakers]:
+    def push(self, due: Row, active: Iterable[str]) -> list[Event]:
         self._active_hops.update(active)
         if due.start_sample // HOP % _REPORT_HOPS:
             return []
         speaking = self._names.speaking
         active = tuple(name for name in speaking if self._active_hops[name] >= _REPORTED_ACTIVE_HOPS)
         self._active_hops.clear()
+        levels = due.frame["level_nats"], due.frame["drop_nats"]
         gain_db = {
-            name: DB_PER_NAT * (gain_nats(slot.gain if slot else self._unheard, due.frame) - FULL_SCALE_NATS)
+            name: DB_PER_NAT * (gain_nats(slot.gain if slot else self._unheard, *levels) - FULL_SCALE_NATS)
             for name, slot in speaking.items()
         }
         return [Speakers(due.start_sample, self._posterior(), active, gain_db)]

@@ -1,11 +1,10 @@
-"""The lag. Each frame has one row, into which each stage writes its part."""
+"""The lag. Each frame has one row, which it keeps until it is given out."""
 
 from collections import deque
-from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from rtsep.arrays import Complexes
-from rtsep.separation.separator import ScoredFrame
 from rtsep.signal.front_end import Frame
 from rtsep.speakers.slot import Slot
 
@@ -14,28 +13,34 @@ from rtsep.speakers.slot import Slot
 class Row:
     start_sample: int  # of the hop that its frame completes
     frame: Frame
-    seats: tuple[Slot, ...] = ()  # who the separator listened for; nobody in a quiet room
-    scored: ScoredFrame | None = None
+    spectrum: Complexes  # this and the next are the frame's, and quicker to read here
+    quiet: bool
+    seats: tuple[Slot, ...]  # who the separator listened for
+    kept: Any  # by the stages, until it is decided
 
 
 class FrameRing:
     def __init__(self, lag_hops: int) -> None:
         self._rows: deque[Row] = deque(maxlen=lag_hops + 1)
+        self.push = self._rows.append
 
     def __len__(self) -> int:
         return len(self._rows)
 
-    def push(self, start_sample: int, frame: Frame) -> Row:
-        self._rows.append(row := Row(start_sample, frame))
-        return row
+    def oldest(self) -> Row | None:
+        return self._rows[0] if self._rows else None
 
-    def due(self) -> Iterator[Row]:
+    def newest(self) -> Row:
+        return self._rows[-1]
+
+    def due(self) -> list[Row]:
         """Takes out the row that has waited a whole lag. If all are quiet there is nothing to wait for."""
-        if len(self._rows) == self._rows.maxlen:
-            yield self._rows.popleft()
-        if all(row.frame.quiet for row in self._rows):
-            while self._rows:
-                yield self._rows.popleft()
+        rows = self._rows
+        due = [rows.popleft()] if len(rows) == rows.maxlen else []
+        if rows and rows[-1].quiet and all(row.quiet for row in rows):
+            due += rows
+            rows.clear()
+        return due
 
     def spectra(self) -> list[Complexes]:
-        return [row.frame.spectrum for row in self._rows]
+        return [row.spectrum for row in self._rows]

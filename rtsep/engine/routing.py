@@ -8,7 +8,8 @@ from numba import float32, njit, types
 
 from rtsep.arrays import Complexes
 from rtsep.engine.ring import Row
-from rtsep.kernels import FAST, SPECTRA, SPECTRUM
+from rtsep.kernels import BRIEF, SPECTRA, SPECTRUM
+from rtsep.signal.framing import SPECTRUM_BINS
 from rtsep.speakers.slot import Floor, Slot
 
 # The second talker is active with a tenth of a frame's power, unless that is 27 dB under the level of the speech.
@@ -23,13 +24,14 @@ class Routed(NamedTuple):
     active: bool
 
 
-@njit(types.UniTuple(float32, 2)(SPECTRUM, SPECTRA, types.intp, float32, SPECTRA), **FAST)
+@njit(types.UniTuple(float32, 2)(SPECTRUM, SPECTRA, types.intp, types.float64, SPECTRA), **BRIEF)
 def _blend(mixture: Complexes, separated: Complexes, first: int, share: float, both: Complexes) -> tuple[float, float]:
     """Fills `both` talkers' spectra, and returns their powers."""
     own, other = both[0], both[1]
     own_power = other_power = np.float32(0)
+    part = np.float32(share)
     for k in range(len(mixture)):
-        own[k], other[k] = mixture[k] + share * (separated[first, k] - mixture[k]), share * separated[1 - first, k]
+        own[k], other[k] = mixture[k] + part * (separated[first, k] - mixture[k]), part * separated[1 - first, k]
         own_power += own[k].real ** 2 + own[k].imag ** 2
         other_power += other[k].real ** 2 + other[k].imag ** 2
     return float(own_power), float(other_power)
@@ -41,29 +43,31 @@ class Router:
     def __init__(self, whole: bool) -> None:
         self._whole = whole
         self._leads: dict[Slot, float] = {}
+        self._blended = np.empty((2, SPECTRUM_BINS), np.complex64)
+        self._spectra = tuple(self._blended)
 
     def route(self, due: Row, separated: Complexes, floor: Floor) -> list[Routed]:
         """`separated` (2, SPECTRUM_BINS) is what the separator gave each of `due.seats`, less what it took for noise.
 
         The less sure it is that a second person speaks, the nearer the first one's stream comes to the microphone.
+        The spectra last until the next call.
         """
         first, second, share, speech, both, favour = floor
-        frame, seats = due.frame, [slot.current for slot in due.seats]
-        if not share or first is second or {first, second} != set(seats):
+        frame, seats = due.frame, (due.seats[0].current, due.seats[1].current)
+        if not share or first is second or first not in seats or second not in seats:
             self._leads = {}
-            return [Routed(first, frame.spectrum, speech)]
+            return [Routed(first, due.spectrum, speech)]
         if favour:
             separated = separated * np.float32(1 - favour)
-            separated[0] += np.float32(favour) * frame.spectrum
-        blended = np.empty_like(separated)
-        own_power, other_power = _blend(frame.spectrum, separated, seats.index(first), share, blended)
-        own, other = blended[0], blended[1]
+            separated[0] += np.float32(favour) * due.spectrum
+        own_power, other_power = _blend(due.spectrum, separated, seats.index(first), share, self._blended)
+        own, other = self._spectra
         lead = _LEAD_KEPT * self._leads.get(first, 0) + own_power - other_power
         self._leads = {first: lead, second: -lead}
         if not both:  # one voice is transcribed once, in the stream that has had most of it
             return [Routed(first, own, speech and lead >= 0), Routed(second, other, speech and lead < 0)]
-        least = max(_ACTIVE_SHARE * frame.power, _ACTIVE_OVER_LEVEL * math.exp(frame.level_nats))
+        least = max(_ACTIVE_SHARE * frame["power"], _ACTIVE_OVER_LEVEL * math.exp(frame["level_nats"]))
         return [
-            Routed(first, own, speech and (self._whole or own_power > least)),
-            Routed(second, other, speech and other_power > least),
+            Routed(first, own, speech and bool(self._whole or own_power > least)),
+            Routed(second, other, speech and bool(other_power > least)),
         ]

@@ -1,29 +1,24 @@
-"""All that changes as one microphone is heard. `Stream.hop` is the block diagram."""
+"""All that changes as one microphone is heard: the stages, and what turns their hops into events."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-import numpy as np
-
-from rtsep.arrays import Complexes
+from rtsep.arrays import Complexes, Floats
 from rtsep.engine.background import Background
 from rtsep.engine.model import Model
 from rtsep.engine.names import Names
 from rtsep.engine.reports import Reporter
 from rtsep.engine.ring import FrameRing, Row
 from rtsep.engine.routing import Routed, Router
+from rtsep.engine.stages import ComposedStages, stages_for
 from rtsep.engine.synthesis import Synthesis
 from rtsep.events import Audio, Event
 from rtsep.separation.gains import gain_nats
-from rtsep.separation.refiner.refiner import Refiner
-from rtsep.separation.separator import Decision, Separator
 from rtsep.signal.framing import power
-from rtsep.signal.front_end import FrontEnd
 from rtsep.speakers.learner import learned_voice
 from rtsep.speakers.plain import PlainTracker
 from rtsep.speakers.slot import Slot
 from rtsep.speakers.tracker import SpeakerTracker, Tracker
-from rtsep.voiceprint.network import VoiceprintStream
 from rtsep.voices.store import background_voice
 from rtsep.voices.voice import Voice
 
@@ -36,12 +31,9 @@ _LEARNING_HOPS = 40
 class Stream:
     def __init__(self, model: Model, background: Background, tracker: Tracker | None = None) -> None:
         self.model, self._background, settings = model, background, model.settings
-        self._front_end, self._ring = FrontEnd(model.windows), FrameRing(settings.lag_hops)
-        self._voiceprints = None if settings.plain else VoiceprintStream(model.voiceprint_weights)
-        self._tracker = tracker or _tracker(model)
+        self._ring, self._tracker = FrameRing(settings.lag_hops), tracker or _tracker(model)
         self._listener, self._router = _listener(model), Router(whole=not settings.plain)
-        self._separator = Separator(settings, self._listener.seat if self._listener else None)
-        self._refiner = Refiner() if settings.refined else None
+        self._stages = stages_for(model, self._ring, self._tracker, self._listener)
         self.names, self._synthesis = Names(model), Synthesis(model.windows)
         self._reporter = Reporter(self._tracker, self.names)
         self._seated: tuple[object, ...] = ()
@@ -49,31 +41,21 @@ class Stream:
         self.resting = False
         self._seat()
 
-    def hop(self, start_sample: int, spectrum: Complexes, end_sample: int, hurried: bool) -> Iterator[Event]:
-        """Takes the frame that completes the hop at `start_sample`. Nothing is given out past `end_sample`."""
+    def hop(self, start_sample: int, samples: Floats, end_sample: int, hurried: bool) -> list[Event]:
+        """Takes the samples whose frame completes the hop at `start_sample`. Nothing is given out past `end_sample`."""
         self._background.push()
-        yield from self._take_waiting()
-        frame = self._front_end.observe(spectrum)
-        row = self._ring.push(start_sample, frame)
-        if not frame.quiet:
-            step = self._voiceprints.hear(frame) if self._voiceprints else None
-            self._tracker.push(start_sample, frame, step, hurried)
+        events = self._take_waiting()
+        separated = self._stages.push(start_sample, samples, self._seat(), hurried)
+        if not (quiet := self._ring.newest().quiet):
             self._learn()
-            row.seats = self._seat()
-            levelled = self._separator.level(frame)
-            if self._listener:
-                self._listener.observe(start_sample, frame, levelled.offsets)
-            row.scored = self._separator.push(levelled, hurried)
         for due in self._ring.due():
-            if decision := self._separator.decide(due.scored) if due.scored and row.scored else None:
-                separated = self._refined(decision, hurried)
-                routed = self._router.route(due, separated, self._tracker.floor)
-                yield from self._published(due, routed, end_sample)
-                yield from self._commands(due, decision, separated)
+            if separated is None:
+                events += *self._published(due, [], end_sample), *self.last_words()
             else:
-                yield from self._published(due, [], end_sample)
-                yield from self.last_words()
-        self.resting = frame.quiet and not self._ring
+                events += self._published(due, self._router.route(due, separated, self._tracker.floor), end_sample)
+                events += self._commands(due, separated)
+        self.resting = quiet and not self._ring
+        return events
 
     def offer(self, model: Model) -> None:
         """Goes on with other voices."""
@@ -105,14 +87,14 @@ class Stream:
         voices = self._voice(first), self._voice(second)
         if (*seats, *voices) != self._seated:
             self._seated = *seats, *voices
-            self._separator.seat(voices, (first.gain, second.gain))
+            self._stages.seat(voices, (first.gain, second.gain))
         return seats
 
     def _learn(self) -> None:
         if not (moment := self._tracker.settled) or (self.model.enrolled.closed and not self.model.adapts):
             return
         slot, solo = moment.slot, moment.slot.solo
-        solo.add(moment.frames, gain_nats(slot.gain, moment.frames[-1]))
+        solo.add(moment.sound.spectra - gain_nats(slot.gain, moment.sound.level_nats, moment.sound.drop_nats))
         if (self.model.adapts or not slot.name) and (frames := solo.take()):
             base, channel = self.model.enrolled.voices.get(slot.name or ""), slot.gain["channel"].copy()
 
@@ -122,12 +104,7 @@ class Stream:
 
             self._background.start(lambda: learned_voice(frames, channel, base), adopt, _LEARNING_HOPS)
 
-    def _refined(self, decision: Decision, hurried: bool) -> Complexes:
-        if self._refiner and not hurried:
-            return self._refiner.push(decision, self._tracker.hints, [decision.frame.spectrum, *self._ring.spectra()])
-        return np.pad(decision.masks, ((0, 0), (1, 1))) * decision.frame.spectrum
-
-    def _published(self, due: Row, routed: list[Routed], end_sample: int) -> Iterator[Event]:
+    def _published(self, due: Row, routed: list[Routed], end_sample: int) -> list[Event]:
         corrections = self.names.corrections(self._tracker.handovers, due.start_sample)
         self._tracker.handovers.clear()
         spectra: dict[str, Complexes] = {}
@@ -138,17 +115,19 @@ class Stream:
                 active |= {name} if speaking else set()
         self.names.retire(due.start_sample, self._tracker.seats)
         hops = self._synthesis.push({name: spectra.get(name) for name in self.names.speaking})
-        if 0 <= due.start_sample < end_sample:
-            for name in sorted(hops, key=lambda name: name not in corrections) if corrections else hops:
-                samples = hops[name][: end_sample - due.start_sample]
-                yield Audio(name, due.start_sample, samples, name in active, corrections.get(name, ()))
-            yield from self._reporter.push(due, active)
+        if not 0 <= due.start_sample < end_sample:
+            return []
+        events: list[Event] = []
+        for name in sorted(hops, key=lambda name: name not in corrections) if corrections else hops:
+            samples = hops[name][: end_sample - due.start_sample]
+            events.append(Audio(name, due.start_sample, samples, name in active, corrections.get(name, ())))
+        return events + self._reporter.push(due, active)
 
-    def _commands(self, due: Row, decision: Decision, separated: Complexes) -> Sequence[Event]:
-        if not self._listener:
+    def _commands(self, due: Row, separated: Complexes) -> Sequence[Event]:
+        if not (self._listener and isinstance(self._stages, ComposedStages)):
             return ()
         talkers = [slot.name or "" for slot in due.seats]
-        return self._listener.hear(due.start_sample, talkers, decision, power(separated))
+        return self._listener.hear(due.start_sample, talkers, self._stages.decision, power(separated))
 
 
 def _tracker(model: Model) -> Tracker:

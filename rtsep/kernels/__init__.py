@@ -12,6 +12,8 @@ SPECTRUM, SPECTRA = complex64[::1], complex64[:, ::1]
 EXACT: dict[str, Any] = {"nogil": True, "cache": cache.DIRECTORY is not None}
 # With fastmath, infinities are not safe: kernels use finite floors.
 FAST: dict[str, Any] = {**EXACT, "fastmath": True, "error_model": "numpy"}
+# For a call so short that another thread would gain nothing by the interpreter's lock.
+BRIEF: dict[str, Any] = {**FAST, "nogil": False}
 # For a part that other kernels call.
 INNER: dict[str, Any] = {"fastmath": True, "error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 # For the parts of a kernel, which are compiled into it.

@@ -15,19 +15,26 @@ lower_cast(types.NestedArray, types.Array)(lambda context, builder, given, wante
 
 
 class Layout:
-    """Each field is a type, another layout, or the shape of an array of floats. `kind` stands for it in a signature."""
+    """Each field is a type, another layout, or the shape of an array of floats.
 
-    def __init__(self, **fields: "type | Layout | tuple[int, ...]") -> None:
+    `kind` stands for a record in a signature, and `kinds` for an array of them.
+    """
+
+    def __init__(self, **fields: "type | np.dtype | Layout | tuple[int, ...]") -> None:
         self.dtype: np.dtype = np.dtype([(name, _dtype(field)) for name, field in fields.items()], align=True)
         self.kind = from_dtype(self.dtype)
+        self.kinds = self.kind[::1]
 
     def new(self) -> Record:
-        """All zeros, and starting on a cache line."""
-        memory = aligned_zeros((self.dtype.itemsize // 4 + 1,))
-        return np.frombuffer(memory.data, self.dtype, count=1)[0]
+        return self.array(1)[0]
+
+    def array(self, count: int) -> np.ndarray:
+        """All zeros, and starting on a cache line. From Python, an array is far quicker to pass than a record."""
+        memory = aligned_zeros((count * self.dtype.itemsize // 4 + 1,))
+        return np.frombuffer(memory.data, self.dtype, count=count)
 
 
-def _dtype(field: type | Layout | tuple[int, ...]) -> np.dtype:
+def _dtype(field: type | np.dtype | Layout | tuple[int, ...]) -> np.dtype:
     if isinstance(field, Layout):
         return field.dtype
     return np.dtype((np.float32, field)) if isinstance(field, tuple) else np.dtype(field)

@@ -1,7 +1,7 @@
 """The Iroquois model over each band: score, prune, search, explain."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -17,17 +17,6 @@ if TYPE_CHECKING:
 Likelihood = Callable[[tuple[Hmm, Hmm], Floats, Floats, Floats, int], Scored]
 Layer = Callable[[tuple[Voice, Voice], Dynamics], Dynamics]
 ALL_BINS = sum(BAND_WIDTHS)
-
-
-class Bands(Protocol):
-    def seat(self, voices: tuple[Voice, Voice]) -> None:
-        """Sets the two voices, from the next frame on."""
-
-    def push(self, observed: Floats, over_noise: Floats, hurried: bool) -> Any:
-        """Takes each frame, as (2, BINS) and (BINS,). Returns what to keep of it until it is decided."""
-
-    def explain(self, due: Any) -> Floats:
-        """As `Scored.explain`, with the bands end to end, for the frame that was pushed a lag before."""
 
 
 class _ScoredBand(NamedTuple):
@@ -60,7 +49,7 @@ class _Band:
 
 
 class ComposedBands:
-    """The `Bands` of any likelihood and any dynamics. `layer` puts further dynamics over the first band's."""
+    """The bands under any likelihood and any dynamics. `layer` puts further dynamics over the first band's."""
 
     def __init__(self, settings: "Settings", layer: Layer | None) -> None:
         self._settings, self._layer, self._likelihood = settings, layer, _likelihood(settings.likelihood)
@@ -74,9 +63,11 @@ class ComposedBands:
             self._bands.append(_Band(self._likelihood, (a, b), dynamics))
 
     def push(self, observed: Floats, over_noise: Floats, hurried: bool) -> list[_ScoredBand]:
+        """Takes each frame, as (2, BINS) and (BINS,). Returns what to keep of it until it is decided."""
         return [band.push(observed, over_noise, hurried) for band in self._bands]
 
     def explain(self, due: Sequence[_ScoredBand]) -> Floats:
+        """As `Scored.explain`, with the bands end to end, for the frame that was pushed a lag before."""
         return np.concatenate([band.explain(own) for band, own in zip(self._bands, due, strict=True)], axis=2)
 
     def _dynamics(self, a: Hmm, b: Hmm) -> Dynamics:

@@ -13,7 +13,7 @@ import numpy as np
 from numba import float64, njit, void
 
 from rtsep.arrays import Floats
-from rtsep.kernels import FAST, PART, TABLE
+from rtsep.kernels import BRIEF, FAST, PART, TABLE
 from rtsep.kernels.records import Layout, Record
 from rtsep.signal.framing import BINS
 from rtsep.signal.front_end import FRAME, Frame
@@ -52,13 +52,13 @@ def new_gain() -> Record:
     return gain
 
 
-@njit(float64(GAIN.kind, FRAME), **FAST)
-def gain_nats(gain: Record, frame: Frame) -> float:
-    """The talker's level, which leans on the mixture's until the talker has been heard."""
-    mixture_nats = frame.level_nats - frame.drop_nats
+@njit(float64(GAIN.kind, float64, float64), **BRIEF)
+def gain_nats(gain: Record, level_nats: float, drop_nats: float) -> float:
+    """The talker's level in a frame, which leans on the mixture's until the talker has been heard."""
+    mixture_nats = level_nats - drop_nats
     lean = _LEAN_HOPS * math.exp(mixture_nats / 2)
     total = gain.level.total + lean * (mixture_nats - _MIXTURE_OVER_TALKER_NATS)
-    return total / (gain.level.weight + lean) + frame.drop_nats
+    return total / (gain.level.weight + lean) + drop_nats
 
 
 @njit(**PART)
@@ -79,7 +79,7 @@ def _accumulate(knots: Floats, ripple: Floats, explained: Floats, share: np.floa
         ripple[_CURVATURE, f] = ripple[_CURVATURE, f] * kept + share * curvatures[f]
 
 
-@njit(void(GAIN.kind, FRAME, float64, float64, TABLE), **FAST)
+@njit(void(GAIN.kind, FRAME.kind, float64, float64, TABLE), **FAST)
 def learn_gain(gain: Record, frame: Frame, share: float, belief: float, explained: Floats) -> None:
     """Takes this talker's share of a frame's power, and their part of the full band's `Scored.explain`.
 

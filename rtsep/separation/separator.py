@@ -6,11 +6,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numba import float64, njit, types, void
 
-from rtsep.arrays import Floats
-from rtsep.kernels import FAST, PART, ROW, STACK, TABLE
+from rtsep.arrays import Complexes, Floats
+from rtsep.kernels import FAST, PART, ROW, SPECTRA, SPECTRUM, STACK, TABLE
 from rtsep.kernels.records import Record
-from rtsep.separation.band import Bands, ComposedBands, Layer
-from rtsep.separation.compiled_bands import CompiledBands
+from rtsep.separation.band import ComposedBands, Layer
 from rtsep.separation.gains import GAIN, gain_nats, learn_gain, settle_gains
 from rtsep.separation.hints import SIGNATURE_HINTS, VOTES, cast_vote, fill_hints, seat_votes
 from rtsep.signal.bandwidth import PASSED
@@ -57,14 +56,14 @@ class ScoredFrame(NamedTuple):
     bands: Any
 
 
-@njit(float64(VOTES.kind, STACK, FRAME, _GAINS, TABLE, TABLE, ROW), **FAST)
-def _level(
+@njit(float64(VOTES.kind, STACK, FRAME.kind, _GAINS, TABLE, TABLE, ROW), **FAST)
+def level(
     votes: Record, signatures: Floats, frame: Frame, gains: tuple[Record, Record], offsets: Floats, observed: Floats,
     over_noise: Floats,
 ) -> float:  # fmt: skip
     """Fills the arrays of a `Levelled`, and returns its vote."""
     for talker, gain in enumerate(gains):
-        nats = np.float32(gain_nats(gain, frame) - frame.level_nats)
+        nats = np.float32(gain_nats(gain, frame.level_nats, frame.drop_nats) - frame.level_nats)
         for f in range(BINS):
             offsets[talker, f] = gain.channel[f] + nats
             observed[talker, f] = frame.log_powers[f] - offsets[talker, f]
@@ -85,12 +84,12 @@ def _fuse(explained: Floats, offsets: Floats, band_masks: Floats, band_spectra: 
         for f in range(np.uintp(width if start < len(band_masks) else 0)):
             band_masks[start + f] = explained[0, start + f]
             band_spectra[start + f] = explained[1, start + f] + offsets[f]
-            masks[f] += (explained[0, start + f] - masks[f]) * share
+            masks[f] = masks[f] + (explained[0, start + f] - masks[f]) * share if number else explained[0, f]
         start += np.uintp(width)
 
 
-@njit(void(VOTES.kind, FRAME, _GAINS, float64, STACK, TABLE, TABLE, TABLE, TABLE, ROW), **FAST)
-def _decide(
+@njit(void(VOTES.kind, FRAME.kind, _GAINS, float64, STACK, TABLE, TABLE, TABLE, TABLE, ROW), **FAST)
+def decide(
     votes: Record, frame: Frame, gains: tuple[Record, Record], vote: float, explained: Floats, offsets: Floats,
     band_masks: Floats, band_spectra: Floats, masks: Floats, hints: Floats,
 ) -> None:  # fmt: skip
@@ -106,12 +105,19 @@ def _decide(
     fill_hints(votes, vote, hints)
 
 
+@njit(void(TABLE, SPECTRUM, SPECTRA), **FAST)
+def mask(masks: Floats, spectrum: Complexes, both: Complexes) -> None:
+    """Fills `both` talkers' spectra, without the refiner."""
+    for talker in range(2):
+        for k in range(len(spectrum)):
+            both[talker, k] = masks[talker, k - 1] * spectrum[k] if 0 < k <= BINS else 0
+
+
 class Separator:
     """`push` takes each frame from `level`, and `decide` then takes the one that was pushed a lag before."""
 
     def __init__(self, settings: "Settings", layer: Layer | None = None) -> None:
-        usual = settings.refined and (settings.likelihood, settings.dynamics) == ("max", "acoustic") and not layer
-        self._bands: Bands = CompiledBands(settings.lag_hops) if usual else ComposedBands(settings, layer)
+        self._bands = ComposedBands(settings, layer)
         self._lag_hops, self._votes, self._frames = settings.lag_hops, VOTES.new(), 0
         self._gains: tuple[Record, ...] = None, None
 
@@ -124,7 +130,7 @@ class Separator:
     def level(self, frame: Frame) -> Levelled:
         rows = np.empty((5, BINS), np.float32)
         arrays = rows[:2], rows[2:4], rows[4]
-        return Levelled(frame, self._gains, _level(self._votes, self._signatures, frame, self._gains, *arrays), *arrays)
+        return Levelled(frame, self._gains, level(self._votes, self._signatures, frame, self._gains, *arrays), *arrays)
 
     def push(self, levelled: Levelled, hurried: bool = False) -> ScoredFrame:
         self._frames += 1
@@ -136,6 +142,6 @@ class Separator:
             return None
         (frame, gains, vote, offsets, _, _), explained = due.levelled, self._bands.explain(due.bands)
         bands = np.empty((2, 2, explained.shape[2]), np.float32)
-        made = offsets, bands[0], bands[1], np.zeros((2, BINS), np.float32), np.empty(SIGNATURE_HINTS, np.float32)
-        _decide(self._votes, frame, gains, vote, explained, *made)
+        made = offsets, bands[0], bands[1], np.empty((2, BINS), np.float32), np.empty(SIGNATURE_HINTS, np.float32)
+        decide(self._votes, frame, gains, vote, explained, *made)
         return Decision(frame, *made)

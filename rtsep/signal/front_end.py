@@ -1,13 +1,12 @@
 """Puts each frame in its setting: the level of the speech and the floor of the noise."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
-from numba import boolean, float64, njit, types
+from numba import njit, void
 
 from rtsep.arrays import Complexes, Floats
-from rtsep.kernels import FAST, PART, ROW, SPECTRUM
+from rtsep.kernels import FAST, PART, SPECTRUM
 from rtsep.kernels.records import Layout, Record
 from rtsep.kernels.simd import LANES, load, log, minimum, store
 from rtsep.signal.framing import BINS, HANN, LEAD_HOPS, POWER_FLOOR, SPECTRUM_BINS, Windows
@@ -23,28 +22,23 @@ _NOISE_CEILING_NATS = -7.0
 _OFFSET_MEMORY_HOPS = 200
 _CLEAR_OF_NOISE = 20.0
 
-_STATE = Layout(floor=NOISE_FLOOR, level=LEVEL, drop=DROP, band=BANDWIDTH, offset=float, hops=int, disturbed=bool)
-
-
-class Frame(NamedTuple):
-    """`log_powers` and `noise` are log spectra (BINS,) against `level_nats`, the level of the mixture."""
-
-    spectrum: Complexes
-    powers: Floats
-    log_powers: Floats
-    noise: Floats
-    power: float  # the sum of `powers`
-    level_nats: float
-    drop_nats: float  # the part of `level_nats` that a sudden drop accounts for
-    sounding: bool  # something stands out from the noise
-    loud: bool  # and is near enough to the level to say something of a voice
-    voiced: bool  # it stands out, and has a pitch
-    quiet: bool  # nothing has stood out for over a second
-    narrow: bool  # only the telephone's band is there
-
-
-_ARRAYS, _SETTING = (SPECTRUM, ROW, ROW, ROW), (float64,) * 3 + (boolean,) * 5
-FRAME = types.NamedTuple(_ARRAYS + _SETTING, Frame)
+FRONT_END = Layout(floor=NOISE_FLOOR, level=LEVEL, drop=DROP, band=BANDWIDTH, offset=float, hops=int, disturbed=bool)
+FRAME = Layout(
+    spectrum=np.dtype((np.complex64, SPECTRUM_BINS)),
+    powers=(BINS,),
+    log_powers=(BINS,),  # against `level_nats`
+    noise=(BINS,),  # the same
+    power=float,  # the sum of `powers`
+    level_nats=float,  # of the mixture
+    drop_nats=float,  # the part of that which a sudden drop accounts for
+    sounding=bool,  # something stands out from the noise
+    loud=bool,  # and is near enough to the level to say something of a voice
+    voiced=bool,  # it stands out, and has a pitch
+    quiet=bool,  # nothing has stood out for over a second
+    narrow=bool,  # only the telephone's band is there
+)
+Frame = Record
+_WITH_ATTRIBUTES = np.dtype((np.record, FRAME.dtype))
 
 
 @njit(**PART)
@@ -64,12 +58,10 @@ def _against_level(powers: Floats, floor: Floats, level: float, doubt: float, lo
         store(noise, at, minimum(log(load(floor, at) * scale + least) - doubt, _NOISE_CEILING_NATS))
 
 
-@njit(types.Tuple(_SETTING)(_STATE.kind, SPECTRUM, SPECTRUM, *_ARRAYS), **FAST)
-def _observe(
-    state: Record, heard: Complexes, of_offset: Complexes, spectrum: Complexes, powers: Floats, log_powers: Floats,
-    noise: Floats,
-) -> tuple[float, float, float, bool, bool, bool, bool, bool]:  # fmt: skip
-    """Fills the arrays of a `Frame`, and returns the rest of it."""
+@njit(void(FRONT_END.kind, SPECTRUM, SPECTRUM, FRAME.kind), **FAST)
+def observe(state: Record, heard: Complexes, of_offset: Complexes, frame: Frame) -> None:
+    """Fills the `frame`."""
+    spectrum, powers = frame.spectrum, frame.powers
     state.hops += 1
     _centre(state, heard, of_offset, spectrum)
     for f in range(BINS):
@@ -87,15 +79,16 @@ def _observe(
     if loud := floor.sounding and power > SPEECH_OVER_LEVEL * math.exp(level):
         follow_bandwidth(state.band, powers, power)
     doubt = _DOUBT_NATS + state.disturbed * _COLD_DOUBT_NATS * math.exp(-state.hops / _COLD_HOPS)
-    _against_level(powers, floor.powers, level, doubt, log_powers, noise)
-    return power, level, drop.nats, floor.sounding, loud, voiced, floor.quiet, state.band.narrow
+    _against_level(powers, floor.powers, level, doubt, frame.log_powers, frame.noise)
+    frame.power, frame.level_nats, frame.drop_nats, frame.narrow = power, level, drop.nats, state.band.narrow
+    frame.sounding, frame.loud, frame.voiced, frame.quiet = floor.sounding, loud, voiced, floor.quiet
 
 
 class FrontEnd:
     def __init__(self, windows: Windows = HANN) -> None:
-        self._of_offset, self._state = windows.of_offset, _STATE.new()
+        self._of_offset, self._state = windows.of_offset, FRONT_END.new()
 
     def observe(self, spectrum: Complexes) -> Frame:
-        rows = np.empty((3, BINS), np.float32)
-        arrays = np.empty_like(spectrum), rows[0], rows[1], rows[2]
-        return Frame._make(arrays + _observe(self._state, spectrum, self._of_offset, *arrays))
+        """Python can read this frame's fields as attributes too."""
+        observe(self._state, spectrum, self._of_offset, frame := np.empty(1, _WITH_ATTRIBUTES)[0])
+        return frame

@@ -10,7 +10,7 @@ import numpy as np
 from numba import njit, void
 
 from rtsep.arrays import Complexes, Floats
-from rtsep.kernels import FAST, PART, ROW, SPECTRUM
+from rtsep.kernels import BRIEF, FAST, PART, ROW, SPECTRUM
 from rtsep.kernels.simd import LANES, Vector, load, spread, store
 from rtsep.signal.framing import HANN, HOP, LEAD_HOPS, SPECTRUM_BINS, WINDOW, Windows
 
@@ -49,14 +49,13 @@ def _store_both(parts: Floats, both: tuple[Vector, Vector]) -> None:
     store(parts, (1, 0), both[1])
 
 
-@njit(void(ROW, ROW, SPECTRUM), **FAST)
-def _analyse(samples: Floats, window: Floats, spectrum: Complexes) -> None:
-    """Also moves `samples` on by a hop."""
+@njit(void(ROW, ROW, ROW, SPECTRUM), **FAST)
+def analyse(samples: Floats, hop: Floats, window: Floats, spectrum: Complexes) -> None:
+    """Moves the last `samples` (WINDOW,) on by the `hop`, and fills their `spectrum`."""
     windowed, parts = np.empty(WINDOW, np.float32), np.empty((2, LANES), np.float32)
     for n in range(0, WINDOW, LANES):
+        store(samples, (n,), load(samples, (n + HOP,)) if n < WINDOW - HOP else load(hop, (n + HOP - WINDOW,)))
         store(windowed, (n,), load(samples, (n,)) * load(window, (n,)))
-    for n in range(0, WINDOW - HOP, LANES):
-        store(samples, (n,), load(samples, (n + HOP,)))
     for row in range(_KEPT_ROWS):
         real = imaginary = spread(0)
         for n in range(_ROWS):
@@ -69,7 +68,7 @@ def _analyse(samples: Floats, window: Floats, spectrum: Complexes) -> None:
             spectrum[min(k, WINDOW - k)] = value if k < SPECTRUM_BINS else value.conjugate()
 
 
-@njit(void(SPECTRUM, ROW, ROW, ROW), **FAST)
+@njit(void(SPECTRUM, ROW, ROW, ROW), **BRIEF)
 def _synthesise(spectrum: Complexes, window: Floats, sums: Floats, hop: Floats) -> None:
     """The same steps backwards, on the conjugate. An empty `spectrum` is silence."""
     samples, parts = np.zeros(WINDOW, np.float32), np.empty((2, LANES), np.float32)
@@ -90,24 +89,33 @@ def _synthesise(spectrum: Complexes, window: Floats, sums: Floats, hop: Floats) 
         store(hop if n < HOP else sums, (n if n < HOP else n - HOP,), total)
 
 
-class Analyser:
-    """Cuts blocks of any size into spectra."""
+class Cutter:
+    """Cuts blocks of any size into the hops that complete each frame. Each lasts until the next is taken."""
 
+    def __init__(self) -> None:
+        self._hop, self._filled = np.zeros(HOP, np.float32), (LEAD_HOPS + 1) * HOP - WINDOW
+
+    def push(self, samples: Floats) -> Iterator[Floats]:
+        start = 0
+        while len(samples) - start >= HOP - self._filled:
+            self._hop[self._filled :] = samples[start : (start := start + HOP - self._filled)]
+            self._filled = 0
+            yield self._hop
+        self._hop[self._filled : self._filled + len(samples) - start] = samples[start:]
+        self._filled += len(samples) - start
+
+
+class Analyser:
     def __init__(self, windows: Windows = HANN) -> None:
-        self._analysis = windows.analysis
-        self._window = np.zeros(WINDOW, np.float32)
-        self._filled = LEAD_HOPS * HOP
+        self._analysis, self._samples, self._cutter = windows.analysis, np.zeros(WINDOW, np.float32), Cutter()
 
     def push(self, samples: Floats) -> Iterator[Complexes]:
-        while len(samples):
-            taken = samples[: WINDOW - self._filled]
-            samples = samples[len(taken) :]
-            self._window[self._filled : self._filled + len(taken)] = taken
-            self._filled += len(taken)
-            if self._filled == WINDOW:
-                _analyse(self._window, self._analysis, spectrum := np.empty(SPECTRUM_BINS, np.complex64))
-                self._filled -= HOP
-                yield spectrum
+        """Takes a block of any size."""
+        return map(self.spectrum, self._cutter.push(samples))
+
+    def spectrum(self, hop: Floats) -> Complexes:
+        analyse(self._samples, hop, self._analysis, spectrum := np.empty(SPECTRUM_BINS, np.complex64))
+        return spectrum
 
 
 class Synthesiser:

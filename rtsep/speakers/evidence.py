@@ -2,19 +2,23 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
-from numba import njit
+from numba import int64, njit, types, void
+from numba.extending import register_jitable
 
 from rtsep.arrays import Floats, Indices
-from rtsep.kernels import FAST, PART, ROW, TABLE
-from rtsep.signal.front_end import Frame
+from rtsep.kernels import BRIEF, FAST, PART, ROW, STACK, TABLE
+from rtsep.kernels.records import Layout, Record
+from rtsep.signal.front_end import FRAME, Frame
 from rtsep.speakers.enrolled import Enrolled
-from rtsep.speakers.local_print import COLOUR, SIZE, VOICE, local_print, units
+from rtsep.speakers.local_print import RIPPLE_PANELS, SIZE, fill_local_print
 from rtsep.speakers.networks import LONGEST_STEPS, usual_fit
+from rtsep.voiceprint.kernels import COUNTS
 from rtsep.voiceprint.network import Step
 from rtsep.voiceprint.shape import DIMENSIONS
-from rtsep.voices.frame_scores import SignatureScores
+from rtsep.voices.frame_scores import NO_FIT_NATS, RECENT_CEPSTRA, best_components, push_cepstra
 from rtsep.voices.voice import OTHERS
 
 # The recent sound is pooled over 30 ms, and over about 0.15, 0.6 and 2.4 s.
@@ -28,9 +32,31 @@ _MARGIN = 3 * _POOLS
 SIGNATURE_TALLY = _MARGIN + 2
 _LIKENESSES = SIGNATURE_TALLY + _TALLIES
 _TRAITS, _SHARED = 6, 8
-_QUICK_COLUMNS = np.array([kind * _POOLS + pool for kind in range(3) for pool in (0, 1)])
+# How alike the last 30 ms and 0.15 s are, by each kind of print.
+QUICK_COLUMNS = np.array([kind * _POOLS + pool for kind in range(3) for pool in (0, 1)])
 FEATURES = 2 * _LIKENESSES + _TRAITS + _SHARED + 2 * (_POOLS - 1)
 _SURE_NATS, _VOTE_SHARPNESS, _STRANGER_COSINE = 12.0, 15.0, 0.35
+NO_STEP = Step(np.zeros(DIMENSIONS, np.float32), (0.0, 0.0, 0.0))
+
+# Of the last step, `heard` is the local print, and `fitted` says whether the signatures were scored.
+MEMORY = Layout(pools=(_POOLS, SIZE), cepstra=RECENT_CEPSTRA, heard=(SIZE,), fitted=bool)
+
+
+class Candidates(NamedTuple):
+    """The first five have a row for each of R candidates."""
+
+    voiceprints: Floats  # as enrolled
+    local: Floats  # as heard here
+    traits: Floats  # the first is whether they have a name
+    tallies: Floats
+    steps: Floats  # of their solo speech
+    polled: Indices  # the rows of `signatures` of those with names, and then of `others`
+    scores: Floats  # of those signatures, in the last step
+    signatures: Floats
+    ripple_panels: Floats
+
+
+CANDIDATES = types.NamedTuple((TABLE, TABLE, TABLE, TABLE, ROW, int64[::1], ROW, STACK, STACK), Candidates)
 
 
 @njit(**PART)
@@ -56,7 +82,7 @@ def _votes(logits: Floats, named: Floats) -> Floats:
     return odds / (odds.sum() + math.exp(-top))
 
 
-@njit(TABLE(ROW, TABLE, TABLE, TABLE, TABLE, TABLE, ROW, ROW), **FAST)
+@njit(**PART)
 def _features(
     vector: Floats, pools: Floats, tallies: Floats, enrolled: Floats, local: Floats, traits: Floats, margins: Floats,
     shared: Floats,
@@ -102,67 +128,83 @@ def _features(
     return features
 
 
+@njit(TABLE(MEMORY.kind, CANDIDATES, FRAME.kind, ROW, COUNTS), **FAST)
+def gather(memory: Record, candidates: Candidates, frame: Frame, vector: Floats, counts: tuple[float, ...]) -> Floats:
+    """Takes every frame. Gives (R, FEATURES) for those that complete a `Step`, and otherwise no rows."""
+    push_cepstra(frame.log_powers, memory.cepstra)
+    if not max(counts):
+        return np.empty((0, FEATURES), np.float32)
+    fill_local_print(frame, vector, 1 - counts[0], candidates.ripple_panels, memory.heard)
+    traits, scores, shared = candidates.traits, candidates.scores, np.zeros(_SHARED, np.float32)
+    margins, memory.fitted = np.zeros(len(traits), np.float32), frame.loud and len(scores) > 1
+    if memory.fitted:
+        for place, score in enumerate(best_components(memory.cepstra, candidates.signatures, candidates.polled)):
+            scores[place] = NO_FIT_NATS if frame.narrow else score  # a signature needs every band
+        shared[5] = usual_fit(scores[-1])
+    named = heard = 0
+    for row in range(len(traits)):
+        if traits[row, 0] and memory.fitted:
+            margins[row], named = scores[named] - scores[-1], named + 1
+        heard += traits[row, 2] > 0
+    shared[0], shared[1], shared[2] = counts
+    shared[3], shared[4] = math.sqrt(_dot(vector, vector)) / 10, max(math.log(frame.power) - frame.level_nats, -12) / 4
+    shared[6], shared[7] = math.log1p(min(len(candidates.signatures) - 1, 40)) / 2, min(heard, 4) / 2
+    tables = memory.pools, candidates.tallies, candidates.voiceprints, candidates.local, traits
+    return _features(memory.heard, *tables, margins, shared)
+
+
+@njit(void(CANDIDATES, types.intp, ROW, types.intp), **BRIEF)
+def remember(candidates: Candidates, row: int, summed: Floats, steps: int) -> None:
+    """Sets how a candidate sounds in this room."""
+    voice, colour, traits = (
+        candidates.local[row, :DIMENSIONS],
+        candidates.local[row, DIMENSIONS:],
+        candidates.traits[row],
+    )
+    _scale_to_unit(summed[:DIMENSIONS], voice)
+    _scale_to_unit(summed[DIMENSIONS:], colour)
+    candidates.steps[row], traits[2], traits[3] = steps, 1, math.log1p(min(steps, LONGEST_STEPS)) / 4
+    traits[4] = 3 * _dot(voice, candidates.voiceprints[row])
+    traits[5] = _dot(colour, summed[DIMENSIONS:]) / steps / 4  # less in someone who moves about
+
+
 def signature_fits(names: Sequence[str], scores: Floats) -> dict[str, float]:
     """The last name is `others`, whose own score is kept. Every other is given as its lead over that."""
-    return dict(zip(names, (scores - scores[-1]).tolist(), strict=True)) | {OTHERS: float(scores[-1])}
+    *own, others = scores.tolist()
+    return {name: score - others for name, score in zip(names, own, strict=False)} | {OTHERS: others}
+
+
+@register_jitable
+def lasting_votes(candidates: Candidates) -> Floats:
+    """(R,): over the last few seconds, by signature and by voiceprint together."""
+    return candidates.tallies[:, -2] + candidates.tallies[:, -1]
 
 
 class Evidence:
-    """Of the last step, `heard` is the local print, and `fits` how well each signature scored, in nats."""
+    """`memory` holds one record. Of the last step, `heard` is the local print."""
 
     def __init__(self) -> None:
-        self.pools = np.zeros((_POOLS, SIZE), np.float32)
-        self._signatures = SignatureScores()
-        self._names: list[str | None] = []
-        self._tallies = np.zeros((0, _TALLIES), np.float32)
+        self.memory = MEMORY.array(1)
+        self.pools, self.heard = self.memory["pools"][0], self.memory["heard"][0]
+        self._tallies: dict[str | None, Floats] = {}
 
     def line_up(self, enrolled: Enrolled, rows: Indices) -> None:
         """Sets the candidates, by their rows of `enrolled`. None has been heard here until `remember` says so."""
-        self._enrolled, self._voiceprints = enrolled, enrolled.voiceprints[rows]
-        self._local, self._traits = (np.zeros((len(rows), width), np.float32) for width in (SIZE, _TRAITS))
-        self._named = np.flatnonzero(rows < len(enrolled))
-        self._polled = np.append(rows[self._named], len(enrolled))
-        self._traits[self._named, 0], self._traits[:, 1] = 1, np.log1p(enrolled.seconds[rows]) / 3
-        self._heard_count, tallies = 0, dict(zip(self._names, self._tallies, strict=True))
-        self._names = [enrolled.names[row] if row < len(enrolled) else None for row in rows]
-        self._tallies = np.array([tallies.get(name, np.zeros(_TALLIES)) for name in self._names], np.float32)
-        self._polled_names = [*filter(None, self._names), OTHERS]
+        local, traits = (np.zeros((len(rows), width), np.float32) for width in (SIZE, _TRAITS))
+        traits[:, 0], traits[:, 1] = rows < len(enrolled), np.log1p(enrolled.seconds[rows]) / 3
+        names = [enrolled.names[row] if row < len(enrolled) else None for row in rows]
+        tallies = np.array([self._tallies.get(name, np.zeros(_TALLIES)) for name in names], np.float32)
+        self._tallies, self._polled_names = dict(zip(names, tallies, strict=True)), [*filter(None, names), OTHERS]
+        polled = np.append(rows[rows < len(enrolled)], len(enrolled)).astype(np.int64)
+        steps, scores = np.zeros(len(rows), np.float32), np.zeros(len(polled), np.float32)
+        own = enrolled.voiceprints[rows], local, traits, tallies, steps, polled, scores
+        self.candidates = Candidates(*own, enrolled.signatures, RIPPLE_PANELS)
 
-    def remember(self, candidate: int, summed: Floats, steps: int) -> None:
-        """Sets how a candidate sounds in this room."""
-        self._heard_count += not self._traits[candidate, 2]
-        self._local[candidate] = local = units(summed)
-        likeness = local[VOICE] @ self._voiceprints[candidate]
-        steadiness = local[COLOUR] @ summed[COLOUR] / steps  # less in someone who moves about
-        self._traits[candidate, 2:] = 1, math.log1p(min(steps, LONGEST_STEPS)) / 4, 3 * likeness, steadiness / 4
-
-    def leanings(self, a: int, b: int) -> Floats:
-        """(6,): how much more like candidate `a` than `b` the last 30 ms and 0.15 s were, by each kind of print."""
-        return (self._features[a] - self._features[b])[_QUICK_COLUMNS]
-
-    def votes(self) -> Floats:
-        """(R,): each candidate's votes over the last few seconds, by signature and by voiceprint together."""
-        return self._tallies[:, -2:].sum(axis=1)
-
-    def signature_votes(self) -> Floats:
-        """(R,): over the last second."""
-        return self._tallies[:, 0]
+    def fits(self) -> dict[str, float]:
+        """How well each signature scored in the last step, in nats."""
+        return signature_fits(self._polled_names, self.candidates.scores) if self.memory["fitted"][0] else {}
 
     def push(self, frame: Frame, step: Step | None) -> Floats | None:
-        """Takes every frame, and gives (R, FEATURES) for those that complete a step."""
-        self._signatures.push(frame.log_powers, frame.narrow)
-        if not step:
-            return None
-        self.heard, margins = local_print(frame, step), np.zeros(len(self._traits), np.float32)
-        self.fits: dict[str, float] = {}
-        if frame.loud and len(self._named):
-            scores = self._signatures.scores(self._enrolled.signatures, self._polled)
-            margins[self._named] = scores[:-1] - scores[-1]
-            self.fits = signature_fits(self._polled_names, scores)
-        loudness = max(math.log(frame.power) - frame.level_nats, -12) / 4
-        crowds = math.log1p(min(len(self._enrolled), 40)) / 2, min(self._heard_count, 4) / 2
-        fit = usual_fit(self.fits[OTHERS]) if self.fits else 0
-        shared = [*step.counts, math.sqrt(step.vector @ step.vector) / 10, loudness, fit, *crowds]
-        tables = self.pools, self._tallies, self._voiceprints, self._local, self._traits
-        self._features = _features(self.heard, *tables, margins, np.array(shared, np.float32))
-        return self._features
+        """As `gather`."""
+        features = gather(self.memory[0], self.candidates, frame, *(step or NO_STEP))
+        return features if step else None

@@ -9,7 +9,6 @@ import numpy as np
 from rtsep.arrays import Floats
 from rtsep.separation.hmm import Hmm
 from rtsep.signal.framing import HOPS_PER_SECOND
-from rtsep.signal.front_end import Frame
 from rtsep.voices.adaptation import adapted
 from rtsep.voices.enrolment import fit_voice
 from rtsep.voices.voice import Voice
@@ -27,9 +26,9 @@ class SoloSpeech:
     learned_hops: int = 0  # how many there were when the voice was last learned
     fresh_hops: int = 0
 
-    def add(self, frames: Sequence[Frame], level_nats: float) -> None:
-        self.frames += ((frame.log_powers + (frame.level_nats - level_nats)).astype(np.float16) for frame in frames)
-        self.fresh_hops += len(frames)
+    def add(self, spectra: Floats) -> None:
+        self.frames += [row.astype(np.float16) for row in spectra]
+        self.fresh_hops += len(spectra)
 
     def take(self) -> list[Floats] | None:
         """The frames to learn from, if it is time."""

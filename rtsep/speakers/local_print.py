@@ -5,13 +5,13 @@ spectrum, and within one room that tells people apart about as well as their voi
 """
 
 import numpy as np
-from numba import boolean, float32, njit, void
+from numba import float32, njit, void
 
 from rtsep.arrays import Floats
 from rtsep.kernels import FAST, ROW, STACK
 from rtsep.kernels.layers import linear, packed
 from rtsep.signal.bandwidth import PASSED
-from rtsep.signal.front_end import Frame
+from rtsep.signal.front_end import FRAME, Frame
 from rtsep.voiceprint.network import Step, unit
 from rtsep.voiceprint.shape import DIMENSIONS
 
@@ -20,14 +20,14 @@ SIZE = DIMENSIONS + _BINS.stop - _BINS.start - _ENVELOPE_CEPSTRA
 VOICE, COLOUR = slice(0, DIMENSIONS), slice(DIMENSIONS, SIZE)
 _FIRST_BIN, _BIN_COUNT = _BINS.start, _BINS.stop - _BINS.start
 _CEPSTRA = np.fft.irfft(np.eye(_BIN_COUNT), norm="ortho")[:, _ENVELOPE_CEPSTRA:_BIN_COUNT].T
-_PANELS = packed(_CEPSTRA, np.zeros(len(_CEPSTRA)))
+RIPPLE_PANELS = packed(_CEPSTRA, np.zeros(len(_CEPSTRA)))
 
 
-@njit(void(ROW, boolean, ROW, float32, STACK, ROW), **FAST)
-def _fill(log_powers: Floats, narrow: bool, vector: Floats, speech: float, panels: Floats, made: Floats) -> None:
+@njit(void(FRAME.kind, ROW, float32, STACK, ROW), **FAST)
+def fill_local_print(frame: Frame, vector: Floats, speech: float, panels: Floats, made: Floats) -> None:
     heard = np.empty((1, _BIN_COUNT), np.float32)
     for f in range(_FIRST_BIN, _FIRST_BIN + _BIN_COUNT):
-        heard[0, f - _FIRST_BIN] = log_powers[min(max(f, PASSED[0]), PASSED[1] - 1) if narrow else f]
+        heard[0, f - _FIRST_BIN] = frame.log_powers[min(max(f, PASSED[0]), PASSED[1] - 1) if frame.narrow else f]
     ripple = linear(heard, panels)[0]
     for k in range(SIZE):  # the ripple is clipped, or the pitch's peak would outweigh the rest
         made[k] = vector[k] if k < DIMENSIONS else min(max(ripple[k - DIMENSIONS], -1), 1) * speech
@@ -35,7 +35,7 @@ def _fill(log_powers: Floats, narrow: bool, vector: Floats, speech: float, panel
 
 def local_print(frame: Frame, step: Step) -> Floats:
     """(SIZE,) for the step that `frame` completes. That of a stretch is the sum of its steps'."""
-    _fill(frame.log_powers, frame.narrow, step.vector, 1 - step.counts[0], _PANELS, made := np.empty(SIZE, np.float32))
+    fill_local_print(frame, step.vector, 1 - step.counts[0], RIPPLE_PANELS, made := np.empty(SIZE, np.float32))
     return made
 
 

@@ -3,10 +3,10 @@
 import math
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from numba import float64, njit, types
+from numba.extending import register_jitable
 
 from rtsep.arrays import Floats
 from rtsep.kernels import FAST, ROW, STACK, TABLE
@@ -19,14 +19,10 @@ ALONE, PAIRED, NOBODY, TWO_NEWCOMERS = range(4)
 USUAL_FIT_NATS = -48.0
 LONGEST_STEPS = 600  # training hears nobody for longer, so more counts as this much
 LOOK_AHEAD_STEPS = 2  # it describes the step that the default lag is about to give out
+LAYERS = types.UniTuple(STACK, 3)
 
 
-class Activity(NamedTuple):
-    speech: float  # the probability that anyone is speaking
-    overlap: float  # that two are, given speech
-    speaking: Floats  # (R,): that each candidate is, given speech
-
-
+@register_jitable
 def usual_fit(nats: float) -> float:
     """The score of the signature of `others`, near zero as a rule. It falls as the sound gets less like enrolment's."""
     return 2 * math.tanh((nats - USUAL_FIT_NATS) / 16)
@@ -48,10 +44,16 @@ def _length(steps: Floats | float) -> Floats:
     return np.log1p(np.minimum(steps, LONGEST_STEPS)) - 4
 
 
-@njit(types.UniTuple(float64, 2)(TABLE, STACK, STACK, STACK, STACK, float64, ROW), **FAST)
-def _activity(
-    features: Floats, state: Floats, first: Floats, memory: Floats, last: Floats, newcomers: float, speaking: Floats
+@njit(types.UniTuple(float64, 2)(TABLE, STACK, LAYERS, float64, ROW), **FAST)
+def activity(
+    features: Floats, state: Floats, layers: tuple[Floats, ...], newcomers: float, speaking: Floats
 ) -> tuple[float, float]:
+    """One step: the probabilities that anyone is speaking and, given that, that two are.
+
+    Fills (R,) `speaking` with each candidate's, given speech, and updates `state` (2, R, WIDTH).
+    The first candidate is the newcomer. Their odds of speaking alone are scaled by `newcomers`, and 0 rules them out.
+    """
+    first, memory, last = layers
     logits = linear(lstm(rectified(linear(features, first)), state, memory), last)
     odds = np.empty((len(logits), TWO_NEWCOMERS + 1))
     for row in range(len(odds)):
@@ -75,21 +77,11 @@ class Networks:
     def __init__(self, path: Path) -> None:
         with np.load(path) as saved:
             self._saved = dict(saved)
-        self._first, self._last = (packed(*self._layer(f"activity.{name}")) for name in ("first", "last"))
+        first, last = (packed(*self._layer(f"activity.{name}")) for name in ("first", "last"))
         inputs, recurrent, *biases = (
             self._saved[f"activity.memory.{part}_l0"] for part in ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
         )
-        self._memory = packed(np.hstack([inputs, recurrent]), biases[0] + biases[1])
-
-    def activity(self, features: Floats, state: Floats, newcomers: float) -> Activity:
-        """One step. `state` (2, R, WIDTH) is updated in place.
-
-        The first of the R candidates is the newcomer. Their odds of speaking alone are scaled by `newcomers`, and 0
-        rules them out altogether.
-        """
-        speaking = np.empty(len(features), np.float32)
-        speech, overlap = _activity(features, state, self._first, self._memory, self._last, newcomers, speaking)
-        return Activity(speech, overlap, speaking)
+        self.layers = first, packed(np.hstack([inputs, recurrent]), biases[0] + biases[1]), last
 
     def naming(self, inputs: Floats) -> Floats:
         """The log-likelihood ratio that the speech of each row of `naming_inputs` is that voice's."""

@@ -77,7 +77,8 @@ class Pairings:
 
 def _scored(frame: Frame, a: _Contender, b: _Contender) -> MaxFrame:
     """Every partner is heard through the leader's channel, or the one who has bent it to fit would always win."""
-    levels = np.array([[gain_nats(each.gain, frame) - frame.level_nats] for each in (a, b)], np.float32)
+    gains = [[gain_nats(each.gain, frame.level_nats, frame.drop_nats)] for each in (a, b)]
+    levels = np.array(gains, np.float32) - np.float32(frame.level_nats)
     observed = frame.log_powers - a.gain["channel"] - levels
     return MaxFrame(
         (a.hmm, b.hmm), observed, frame.log_powers - frame.noise, np.array([a.log_priors, b.log_priors]), _CANDIDATES

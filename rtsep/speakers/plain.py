@@ -43,7 +43,7 @@ class PlainTracker:
         self._seat(*(self._slots[:2] if self._pinned else kept))
 
     def push(self, start_sample: int, frame: Frame, step: Step | None, hurried: bool = False) -> None:
-        self.floor = self.floor._replace(speech=frame.loud)
+        self.floor = self.floor._replace(speech=bool(frame.loud))
         if not frame.loud:
             return
         self._votes.push(frame)

@@ -3,9 +3,9 @@
 import itertools
 from collections import deque
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from rtsep.arrays import Floats
-from rtsep.signal.front_end import Frame
 from rtsep.speakers.slot import Slot
 
 UNSETTLED_STEPS = 64
@@ -14,14 +14,20 @@ _FALSE_START_STEPS = 20  # for this long after a pause, even a sure guess may be
 _UNNOTICED_OVERLAP_STEPS = 6
 
 
-@dataclass
+class Sound(NamedTuple):
+    spectra: Floats  # (frames, BINS) log powers, not against the level
+    level_nats: float
+    drop_nats: float
+
+
+@dataclass(slots=True)
 class Moment:
     """One step, and whose it was taken to be."""
 
     start_sample: int
     slot: Slot
     local_print: Floats
-    frames: list[Frame]
+    sound: Sound
     fits: dict[str, float]  # as from `signature_fits`
     speech: bool
     overlapped: bool

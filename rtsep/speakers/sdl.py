@@ -1,17 +1,22 @@
 """Speaker-dependent labelling (Iroquois §5.1): frame posteriors, averaged recursively and sharpened."""
 
+from typing import TypeVar
+
 import numpy as np
+from numba.extending import register_jitable
 
 from rtsep.arrays import Floats
 
 WINDOW_FRAMES = 100  # α / (1 − α)
 ALPHA = WINDOW_FRAMES / (WINDOW_FRAMES + 1)
 BETA = 6
+_Posterior = TypeVar("_Posterior", Floats, float)
 
 
-def smoothed(posterior: Floats, frame_posterior: Floats, confidence: float = 1.0) -> Floats:
+@register_jitable
+def smoothed(posterior: _Posterior, frame_posterior: _Posterior, confidence: float = 1.0) -> _Posterior:
     """Equation 8. A frame with less `confidence` (equation 6) moves the posterior less."""
-    return posterior + np.float32((1 - ALPHA) * confidence) * (frame_posterior - posterior)
+    return posterior + float((1 - ALPHA) * confidence) * (frame_posterior - posterior)
 
 
 def of_two_talkers(shares: Floats) -> Floats:

@@ -3,10 +3,11 @@
 import math
 
 import numpy as np
-from numba import float32, njit
+from numba import boolean, float32, njit, void
 
-from rtsep.arrays import Floats, Indices
-from rtsep.kernels import FAST, LISTS, ROW, TABLE
+from rtsep.arrays import Floats
+from rtsep.kernels import FAST, ROW
+from rtsep.kernels.records import Layout, Record
 from rtsep.kernels.simd import LANES, load, log, maximum, store
 from rtsep.signal.bandwidth import HZ, MISSING, telephone
 from rtsep.voiceprint.shape import BANDS, FILTERBANK, FLOOR_NATS, PEAK_FALL_NATS
@@ -16,7 +17,9 @@ _SPANS = np.array([(bins[0], bins[-1] + 1) for bins in map(np.flatnonzero, _FILT
 _TELEPHONE = telephone(HZ) @ FILTERBANK / FILTERBANK.sum(axis=0)
 # Telephones differ at their edges, so each missing band is made up from the nearest one that they all pass.
 _PASSED = np.arange(BANDS).clip(*np.flatnonzero(~MISSING[_FILTERS.argmax(axis=1)])[[0, -1]] + (0, -1))
-_NARROW = _FILTERS[_PASSED] * _TELEPHONE[:, None], _SPANS[_PASSED]
+_BANKS = np.array([_FILTERS, _FILTERS[_PASSED] * _TELEPHONE[:, None]], np.float32)  # whole, then narrow
+_BANK_SPANS = np.array([_SPANS, _SPANS[_PASSED]])
+PEAK = Layout(nats=float, heard=bool)
 
 
 def band_features(powers: Floats) -> Floats:
@@ -35,28 +38,16 @@ def _against_peak(bands: Floats) -> Floats:
     return np.maximum(np.log(bands) - peaks[:, None], FLOOR_NATS).astype(np.float32)
 
 
-@njit(float32(ROW, TABLE, LISTS, float32, ROW), **FAST)
-def _frame_features(powers: Floats, filters: Floats, spans: Indices, peak_nats: float, features: Floats) -> float:
-    """Fills `features`, and returns the new peak."""
+@njit(void(PEAK.kind, ROW, boolean, float32, ROW), **FAST)
+def frame_features(peak: Record, powers: Floats, narrow: bool, drop_nats: float, features: Floats) -> None:
+    """Fills `features` as `band_features` would, a frame at a time."""
+    filters, spans = _BANKS[int(narrow)], _BANK_SPANS[int(narrow)]
     for band in range(BANDS):
         total = np.float32(0)
         for f in range(np.uintp(spans[band, 0]), np.uintp(spans[band, 1])):
             total += filters[band, f] * powers[f]
         features[band] = total
-    peak_nats = max(peak_nats - PEAK_FALL_NATS, math.log(features.sum()))
+    nats = math.log(features.sum()) - drop_nats
+    peak.nats, peak.heard = max(peak.nats - PEAK_FALL_NATS, nats) if peak.heard else nats, True
     for band in range(0, BANDS, LANES):
-        store(features, (band,), maximum(log(load(features, (band,))) - peak_nats, FLOOR_NATS))
-    return peak_nats
-
-
-class FeatureStream:
-    """`band_features`, a frame at a time."""
-
-    def __init__(self) -> None:
-        self._peak_nats = -1e30
-
-    def push(self, powers: Floats, narrow: bool = False, drop_nats: float = 0.0) -> Floats:
-        features = np.empty(BANDS, np.float32)
-        filters, spans = _NARROW if narrow else (_FILTERS, _SPANS)
-        self._peak_nats = _frame_features(powers, filters, spans, self._peak_nats + drop_nats, features) - drop_nats
-        return features
+        store(features, (band,), maximum(log(load(features, (band,))) - (peak.nats + drop_nats), FLOOR_NATS))

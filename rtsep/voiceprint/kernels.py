@@ -10,6 +10,8 @@ from rtsep.arrays import Floats
 from rtsep.kernels import FAST, PART, ROW, TABLE
 from rtsep.kernels.records import Layout, Record
 from rtsep.kernels.simd import LANES, load, maximum, spread, store
+from rtsep.signal.front_end import FRAME, Frame
+from rtsep.voiceprint.features import PEAK, frame_features
 from rtsep.voiceprint.shape import (
     BANDS,
     CENTRE_NATS,
@@ -24,7 +26,8 @@ from rtsep.voiceprint.shape import (
 
 PANEL = 4 * LANES
 Bytes = NDArray[np.int8]
-MEMORY = Layout(frames=(SEEN_HOPS * BANDS,), past=(len(DILATIONS), max(DILATIONS), WIDTH), hops=int)
+MEMORY = Layout(frames=(SEEN_HOPS * BANDS,), past=(len(DILATIONS), max(DILATIONS), WIDTH), hops=int, peak=PEAK)
+COUNTS, PANELS = types.UniTuple(float64, 3), int8[:, ::1]
 
 
 @njit(**PART)
@@ -79,7 +82,7 @@ def _outputs(frames: Floats, weights: Bytes, scales_and_biases: Floats, past: Fl
     return outputs
 
 
-@njit(types.UniTuple(float64, 3)(MEMORY.kind, int8[:, ::1], TABLE, ROW, ROW), **FAST)
+@njit(COUNTS(MEMORY.kind, PANELS, TABLE, ROW, ROW), **FAST)
 def push(
     memory: Record, weights: Bytes, scales_and_biases: Floats, features: Floats, vector: Floats
 ) -> tuple[float, float, float]:
@@ -98,3 +101,13 @@ def push(
     for k in range(DIMENSIONS):
         vector[k] = outputs[k] * weight
     return none / total, one / total, two / total
+
+
+@njit(COUNTS(MEMORY.kind, PANELS, TABLE, FRAME.kind, ROW), **FAST)
+def hear(
+    memory: Record, weights: Bytes, scales_and_biases: Floats, frame: Frame, vector: Floats
+) -> tuple[float, float, float]:
+    """As `push`, from the frame itself."""
+    features = np.empty(BANDS, np.float32)
+    frame_features(memory.peak, frame.powers, frame.narrow, frame.drop_nats, features)
+    return push(memory, weights, scales_and_biases, features, vector)

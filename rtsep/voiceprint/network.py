@@ -10,7 +10,6 @@ import numpy as np
 from rtsep.arrays import Floats
 from rtsep.signal.front_end import Frame
 from rtsep.voiceprint import kernels
-from rtsep.voiceprint.features import FeatureStream
 from rtsep.voiceprint.shape import DIMENSIONS
 
 WEIGHTS_PATH = Path(__file__).with_name("weights.npz")
@@ -53,10 +52,11 @@ class VoiceprintStream:
     """One stream's memory, over weights that all streams share."""
 
     def __init__(self, weights: Weights) -> None:
-        self._weights, self._memory, self._features = weights[:2], kernels.MEMORY.new(), FeatureStream()
+        self._weights, self._memory = weights[:2], kernels.MEMORY.new()
 
     def hear(self, frame: Frame) -> Step | None:
-        return self.push(self._features.push(frame.powers, frame.narrow, frame.drop_nats))
+        counts = kernels.hear(self._memory, *self._weights, frame, vector := np.empty(DIMENSIONS, np.float32))
+        return Step(vector, counts) if any(counts) else None
 
     def push(self, features: Floats) -> Step | None:
         """Takes a frame of `band_features`. Every second one completes a step."""

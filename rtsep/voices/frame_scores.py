@@ -16,7 +16,7 @@ from rtsep.voices import signature
 from rtsep.voices.voice import SIGNATURE_FEATURES, Signature, Voice
 
 GAINS_NATS = np.array([6, 3, 0, -3, -6, -9, -12], np.float32) / np.float32(DB_PER_NAT)
-_NO_FIT_NATS = -150.0
+NO_FIT_NATS = -150.0
 _GAIN_MIXTURE_SCALE = 0.2  # as in separation, bins are far from independent
 _FIRST_BINS = np.minimum((signature.FILTERBANK > 0).argmax(axis=0), BINS - LANES).astype(np.int32)
 _FILTERS = np.take_along_axis(signature.FILTERBANK.T, _FIRST_BINS[:, None] + np.arange(LANES), axis=1).copy()
@@ -101,7 +101,7 @@ class SignatureScores:
     def scores(self, tables: Floats, chosen: Indices) -> Floats:
         """The newest frame's log-likelihoods under the `chosen` of `signature_tables`."""
         if self._narrow:
-            return np.full(len(chosen), _NO_FIT_NATS, np.float32)
+            return np.full(len(chosen), NO_FIT_NATS, np.float32)
         return best_components(self._recent, tables, chosen)
 
 

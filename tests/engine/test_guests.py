@@ -16,6 +16,7 @@ from rtsep.separation.gains import new_gain
 from rtsep.separation.separator import Separator
 from rtsep.signal.framing import HOP, RATE, spectrogram
 from rtsep.signal.front_end import FrontEnd
+from rtsep.signal.transform import Cutter
 from tests.listening import gain_db, heard, level_db, streams
 from tests.spoken import MAN, WOMAN, enrolled, spoken
 from tests.synthetic import speech
@@ -164,7 +165,8 @@ def test_hints_do_not_outlive_a_change_of_seat(voices):
     separator.seat(pair, gains)
     for frame in frames:
         averages(frame)
-    silent = frames[-1]._replace(loud=False)
+    silent = frames[-1]
+    silent.loud = False
     separator.seat((replace(pair[0]), pair[1]), gains)
     assert (averages(silent) > 0.1).all()
     separator.seat(pair[::-1], gains[::-1])
@@ -176,8 +178,10 @@ def test_streams_that_share_a_model_do_not_hear_each_other(voices):
 
     def hops(*talkers):
         own = [stream.Stream(model, Background(live=False)) for _ in talkers]
-        for number, spectra in enumerate(zip(*(spectrogram(speech(each, 3, seed=5)) for each in talkers), strict=True)):
-            events = [list(each.hop(number * HOP, x, 9 * RATE, False)) for each, x in zip(own, spectra, strict=True)]
+        for number, sounds in enumerate(
+            zip(*(Cutter().push(speech(each, 3, seed=5)) for each in talkers), strict=True)
+        ):
+            events = [each.hop(number * HOP, x, 9 * RATE, False) for each, x in zip(own, sounds, strict=True)]
             yield from ((hop.talker, hop.samples.tobytes()) for hop in events[0] if isinstance(hop, Audio))
 
     assert list(hops("low")) == list(hops("low", "high")) != []

@@ -1,9 +1,6 @@
 import numpy as np
 import pytest
 
-from rtsep import Settings
-from rtsep.separation.band import ComposedBands
-from rtsep.separation.compiled_bands import CompiledBands
 from rtsep.separation.hmm import Hmm
 from rtsep.separation.likelihood import NOISE_SCALE
 from rtsep.separation.max_model import noise_ratios, score
@@ -16,25 +13,6 @@ from tests.synthetic import speech
 @pytest.fixture(scope="module")
 def frames():
     return list(map(FrontEnd().observe, spectrogram(speech("low", 2, seed=3) + speech("high", 2, seed=4))))
-
-
-@pytest.mark.parametrize("lag_hops", [0, 4])
-def test_the_compiled_bands_give_the_masks_of_the_composed_ones_through_haste_and_a_change_of_seat(
-    voices, frames, lag_hops
-):
-    def masks(bands):
-        scored = []
-        for number, frame in enumerate(frames):
-            if number in (0, 70):
-                bands.seat((voices["mid" if number else "low"], voices["high"]))
-            scored.append(
-                bands.push(np.stack([frame.log_powers] * 2), frame.log_powers - frame.noise, 30 < number < 50)
-            )
-            if number >= lag_hops:
-                yield bands.explain(scored[number - lag_hops])[:, 0]
-
-    composed = ComposedBands(Settings(lag_hops=lag_hops), None)
-    np.testing.assert_allclose(list(masks(CompiledBands(lag_hops))), list(masks(composed)), atol=0.05)
 
 
 def test_the_rough_ranking_nearly_always_keeps_a_pair_as_good_as_the_best(voices, frames):

@@ -28,16 +28,17 @@ def reference_logits(steps):
 def test_activity_equals_a_sum_over_every_state_of_the_room(newcomers):
     steps = np.random.default_rng(0).normal(0, 0.5, (4, 5, FEATURES)).astype(np.float32)
     state = np.zeros((2, 5, networks.WIDTH), np.float32)
-    activity = [networks.shipped_networks().activity(features, state, newcomers) for features in steps][-1]
+    layers, each = networks.shipped_networks().layers, np.empty(5, np.float32)
+    anyone, two = [networks.activity(features, state, layers, newcomers, each) for features in steps][-1]
     odds, people = np.exp(reference_logits(steps)), range(0 if newcomers else 1, 5)
     states = {(a,): odds[a, networks.ALONE] for a in people}
     states |= {pair: odds[pair, networks.PAIRED].prod() for pair in itertools.combinations(people, 2)}
     states[0, 0] = odds[0, networks.TWO_NEWCOMERS] * newcomers
     speech = sum(states.values())
-    assert activity.speech == pytest.approx(speech / (speech + odds[0, networks.NOBODY]), abs=2e-3)
-    assert activity.overlap == pytest.approx(sum(v for who, v in states.items() if len(who) == 2) / speech, abs=2e-3)
+    assert anyone == pytest.approx(speech / (speech + odds[0, networks.NOBODY]), abs=2e-3)
+    assert two == pytest.approx(sum(v for who, v in states.items() if len(who) == 2) / speech, abs=2e-3)
     speaking = [sum(v for who, v in states.items() if person in who) / speech for person in range(5)]
-    assert activity.speaking == pytest.approx(speaking, abs=2e-3)
+    assert each == pytest.approx(speaking, abs=2e-3)
 
 
 def test_the_tracker_was_trained_for_the_shipped_voiceprints():

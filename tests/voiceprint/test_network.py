@@ -3,7 +3,7 @@ import pytest
 
 from rtsep.signal.framing import power, spectrogram
 from rtsep.voiceprint import shape
-from rtsep.voiceprint.features import FeatureStream, band_features
+from rtsep.voiceprint.features import PEAK, band_features, frame_features
 from rtsep.voiceprint.network import WEIGHTS_PATH, VoiceprintStream, shipped_weights, voiceprint
 from tests.synthetic import speech
 
@@ -11,7 +11,10 @@ POWERS = power(spectrogram(speech("mid", 1.5, seed=0)))
 
 
 def steps(powers):
-    return list(filter(None, map(VoiceprintStream(shipped_weights()).push, map(FeatureStream().push, powers))))
+    peak, features = PEAK.new(), np.empty((len(powers), shape.BANDS), np.float32)
+    for frame, row in zip(powers, features, strict=True):
+        frame_features(peak, frame, False, 0, row)
+    return list(filter(None, map(VoiceprintStream(shipped_weights()).push, features)))
 
 
 def reference(features):

@@ -29,10 +29,10 @@ def export(trained: RefinerNetwork, example: Stretch, path: Path) -> None:
     with path.open("wb") as file:
         np.savez(file, allow_pickle=False, **{name: each.half().numpy() for name, each in network.state_dict().items()})
     wanted = network(*side_by_side([example], _CPU)[:5], *empty_state(1, _CPU))[0][:, 0]
-    weights, memory, made = refiner.load_weights(path), MEMORY.new(), np.empty_like(_complex(wanted))
+    weights, memory, made = refiner.load_weights(path)[0], MEMORY.new(), np.empty_like(_complex(wanted))
     frames = zip(_complex(example.spectra), *(part.numpy() for part in example[1:5]), made, strict=True)
     for window, masks, means, noise, hints, both in frames:
-        refiner.refine(weights, memory, tuple(window), 1, masks, means, noise, hints, both)
+        refiner.refine(weights, memory, window, 1, masks, means, noise, hints, both)
     if np.linalg.norm(made - _complex(wanted)) > 0.01 * np.linalg.norm(made):
         raise RuntimeError("rtsep.separation.refiner and training.refiner.network disagree")
 

@@ -10,11 +10,11 @@ from rtsep.signal.framing import ASYMMETRIC, HANN, HOP, WINDOW
 from rtsep.signal.front_end import FrontEnd
 from rtsep.signal.transform import Analyser
 from rtsep.speakers.enrolled import Enrolled
-from rtsep.speakers.evidence import SIGNATURE_TALLY, Evidence
+from rtsep.speakers.evidence import SIGNATURE_TALLY, Evidence, remember
+from rtsep.speakers.floor import FIRST_WORDS_STEPS
 from rtsep.speakers.local_print import SIZE, VOICE, cosines, units
 from rtsep.speakers.networks import LOOK_AHEAD_STEPS, merging_inputs, naming_inputs
 from rtsep.speakers.recent import UNSETTLED_STEPS
-from rtsep.speakers.tracker import FIRST_WORDS_STEPS
 from rtsep.voiceprint.network import VoiceprintStream, shipped_weights, unit
 from rtsep.voiceprint.shape import STEP_HOPS
 from rtsep.voices.voice import OTHERS
@@ -56,8 +56,9 @@ def example(scene: Scene, rng: np.random.Generator) -> Example:
         if (seen := evidence.push(frame, stream.hear(frame))) is None:
             continue
         features.append(seen)
-        vectors.append(evidence.heard)
-        fits.append([evidence.fits.get(name, np.nan) for name in (*enrolled.names, OTHERS)])
+        vectors.append(evidence.heard.copy())
+        scores = evidence.fits()
+        fits.append([scores.get(name, np.nan) for name in (*enrolled.names, OTHERS)])
         settled = len(features) - 1 - UNSETTLED_STEPS
         person = solo[settled] if settled >= 0 else -1
         if person >= 0 and unnoticed[person]:
@@ -66,7 +67,7 @@ def example(scene: Scene, rng: np.random.Generator) -> Example:
             sums[person] += vectors[settled]
             counts[person] += 1
             known_from[person] = min(known_from[person], len(features))
-            evidence.remember(slots[person], sums[person], counts[person])
+            remember(evidence.candidates, slots[person], sums[person], counts[person])
 
     stacked, times = np.array(features), np.arange(steps)
     possible = np.tile(np.arange(len(rows)) <= len(enrolled), (steps, 1))

@@ -1,0 +1,111 @@
+"""From a hop's samples to two talkers' spectra: in one compiled call, or for the paper's other modes in Python."""
+
+import operator
+from typing import TYPE_CHECKING, Protocol
+
+import numpy as np
+
+from rtsep.arrays import Complexes, Floats
+from rtsep.engine.hop import MEMORY, ROW_OF_RING, Seating, Tables, hop
+from rtsep.engine.model import Model
+from rtsep.engine.ring import FrameRing, Row
+from rtsep.kernels.records import Record
+from rtsep.separation.compiled_bands import new_searches
+from rtsep.separation.hints import seat_votes
+from rtsep.separation.refiner import refiner
+from rtsep.separation.separator import Decision, Separator, mask
+from rtsep.signal.framing import SPECTRUM_BINS
+from rtsep.signal.front_end import FrontEnd
+from rtsep.signal.transform import Analyser
+from rtsep.speakers.slot import Slot
+from rtsep.speakers.tracker import SpeakerTracker, Tracker
+from rtsep.voiceprint.network import VoiceprintStream
+from rtsep.voices.frame_scores import signature_tables
+from rtsep.voices.voice import Voice
+
+if TYPE_CHECKING:
+    from rtsep.grammar.listener import GrammarListener
+
+
+class Stages(Protocol):
+    def seat(self, voices: tuple[Voice, Voice], gains: tuple[Record, Record]) -> None:
+        """Sets the two talkers, from the next frame on."""
+
+    def push(self, start_sample: int, samples: Floats, seats: tuple[Slot, Slot], hurried: bool) -> Complexes | None:
+        """Adds a row to the ring, and lets the tracker hear it.
+
+        Returns both seats' spectra (2, SPECTRUM_BINS) for the row that is due, unless the room was quiet since then.
+        """
+
+
+class CompiledStages:
+    """`memory` also holds what was made of the last frame that was separated."""
+
+    refined = True
+
+    def __init__(self, model: Model, ring: FrameRing, tracker: SpeakerTracker) -> None:
+        self._ring, self._tracker, self._lag_hops = ring, tracker, model.settings.lag_hops
+        self._memories, self._rows = MEMORY.array(1), ROW_OF_RING.array(self._lag_hops + 2)
+        self.memory, self._frames = self._memories[0], [(frame, frame["spectrum"]) for frame in self._rows["frame"]]
+        self._separated, self._hops = self.memory["separated"], 0
+        windows = model.windows.analysis, model.windows.of_offset
+        self._tables = Tables(*windows, *model.voiceprint_weights[:2], refiner.shipped_weights())
+        self._gains: tuple[Record, ...] = None, None
+
+    def seat(self, voices: tuple[Voice, Voice], gains: tuple[Record, Record]) -> None:
+        seat_votes(self.memory["votes"], voices, same_people=all(map(operator.is_, gains, self._gains)))
+        self._gains, self.memory["searched"] = gains, 0
+        searches = new_searches(voices, self._lag_hops)
+        self._seating = Seating(searches, signature_tables(voices), gains[0].base, gains[1].base)
+
+    def push(self, start_sample: int, samples: Floats, seats: tuple[Slot, Slot], hurried: bool) -> Complexes | None:
+        oldest, seating = self._ring.oldest(), self._seating
+        seatings = seating, oldest.kept if oldest else seating
+        own = self._memories, self._rows, self._tables, self._tracker.tracking
+        decided = hop(*own, *seatings, samples, hurried, self.refined and not hurried)
+        self._hops += 1
+        frame, spectrum = self._frames[self._hops % len(self._frames)]
+        self._ring.push(row := Row(start_sample, frame, spectrum, bool(frame["quiet"]), seats, seating))
+        if not row.quiet:
+            self._tracker.follow(start_sample)
+        return self._separated if decided else None
+
+
+class ComposedStages:
+    """`decision` is of the last frame that was separated."""
+
+    decision: Decision
+
+    def __init__(self, model: Model, ring: FrameRing, tracker: Tracker, listener: "GrammarListener | None") -> None:
+        self._ring, self._tracker, self._listener, settings = ring, tracker, listener, model.settings
+        self._analyser, self._front_end = Analyser(model.windows), FrontEnd(model.windows)
+        self._voiceprints = None if settings.plain else VoiceprintStream(model.voiceprint_weights)
+        self._separator = Separator(settings, listener.seat if listener else None)
+        self._refiner = refiner.Refiner() if settings.refined else None
+        self.seat = self._separator.seat
+
+    def push(self, start_sample: int, samples: Floats, seats: tuple[Slot, Slot], hurried: bool) -> Complexes | None:
+        frame = self._front_end.observe(self._analyser.spectrum(samples))
+        self._ring.push(row := Row(start_sample, frame, frame.spectrum, bool(frame.quiet), seats, None))
+        if row.quiet:
+            return None
+        self._tracker.push(start_sample, frame, self._voiceprints.hear(frame) if self._voiceprints else None, hurried)
+        levelled = self._separator.level(frame)
+        if self._listener:
+            self._listener.observe(start_sample, frame, levelled.offsets)
+        row.kept, due = self._separator.push(levelled, hurried), self._ring.oldest()
+        if not (due and due.kept and (decision := self._separator.decide(due.kept))):
+            return None
+        self.decision = decision
+        if self._refiner and not hurried:
+            return self._refiner.push(decision, self._tracker.hints, self._ring.spectra())
+        mask(decision.masks, due.spectrum, both := np.empty((2, SPECTRUM_BINS), np.complex64))
+        return both
+
+
+def stages_for(model: Model, ring: FrameRing, tracker: Tracker, listener: "GrammarListener | None") -> Stages:
+    settings = model.settings
+    usual = settings.refined and (settings.likelihood, settings.dynamics) == ("max", "acoustic") and not listener
+    if usual and isinstance(tracker, SpeakerTracker):
+        return CompiledStages(model, ring, tracker)
+    return ComposedStages(model, ring, tracker, listener)

@@ -1,0 +1,37 @@
+import numpy as np
+import pytest
+
+from rtsep import Settings
+from rtsep.engine.model import Model
+from rtsep.engine.ring import FrameRing
+from rtsep.engine.stages import CompiledStages, ComposedStages
+from rtsep.separation.gains import new_gain
+from rtsep.signal.framing import RATE
+from rtsep.signal.transform import Cutter
+from rtsep.speakers.tracker import SpeakerTracker
+from tests.synthetic import speech
+
+
+@pytest.mark.parametrize("lag_hops", [0, 4])
+def test_the_compiled_hop_equals_the_composed_one_through_haste_a_silence_and_a_change_of_seat(voices, lag_hops):
+    model, both = (
+        Model(voices, ["low", "high"], Settings(lag_hops=lag_hops)),
+        speech("low", 2, 3) + speech("high", 2, 4),
+    )
+    samples = np.concatenate([both, np.zeros(2 * RATE, np.float32), both[:RATE]])
+
+    def separated(kind, *listener):
+        ring, tracker = FrameRing(lag_hops), SpeakerTracker(model.enrolled, model.tracker_networks)
+        stages = kind(model, ring, tracker, *listener)
+        for number, hop in enumerate(Cutter().push(samples)):
+            if number in (0, 70):
+                stages.seat((voices["mid" if number else "low"], voices["high"]), (new_gain(), new_gain()))
+            spectra = stages.push(number, hop, tracker.seats, 30 < number < 50)
+            ring.due()
+            yield None if spectra is None else spectra.copy()
+
+    compiled, composed = list(separated(CompiledStages)), list(separated(ComposedStages, None))
+    assert [each is None for each in compiled] == [each is None for each in composed]
+    compiled, composed = (np.array([each for each in made if each is not None]) for made in (compiled, composed))
+    assert 250 < len(compiled) < 300
+    assert np.linalg.norm(compiled - composed) < 0.05 * np.linalg.norm(composed)
