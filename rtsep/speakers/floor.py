@@ -29,7 +29,8 @@ VERDICT = Layout(
     first=int, second=int, seat_a=int, seat_b=int, second_share=float, speech=bool, both=bool, favour=float
 )
 # `pinned` and `also_pinned` keep a seat throughout, and `foreseen` is known to have the floor. Each may be NOBODY.
-RULES = Layout(pinned=int, also_pinned=int, foreseen=int, call=bool, newcomer_odds=float)
+# The odds are the newcomer's.
+RULES = Layout(pinned=int, also_pinned=int, foreseen=int, call=bool, alone_odds=float, paired_odds=float)
 FLOOR = Layout(verdict=VERDICT, rules=RULES, hints=(TRACKER_HINTS,), second_chance=float, both_chance=float)
 
 

@@ -21,8 +21,8 @@ class ForeseenTracker(SpeakerTracker):
         self._slots, self._holders = slots, holders
         super().__init__(enrolled, networks, people)
 
-    def _newcomer_odds(self) -> float:
-        return 0.0
+    def _newcomer_odds(self) -> tuple[float, float]:
+        return 0.0, 0.0
 
     def _seat_anew(self, pinned: list[int]) -> None:
         super()._seat_anew(pinned)

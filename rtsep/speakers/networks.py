@@ -44,14 +44,14 @@ def _length(steps: Floats | float) -> Floats:
     return np.log1p(np.minimum(steps, LONGEST_STEPS)) - 4
 
 
-@njit(types.UniTuple(float64, 2)(TABLE, STACK, LAYERS, float64, ROW), **FAST)
+@njit(types.UniTuple(float64, 2)(TABLE, STACK, LAYERS, float64, float64, ROW), **FAST)
 def activity(
-    features: Floats, state: Floats, layers: tuple[Floats, ...], newcomers: float, speaking: Floats
+    features: Floats, state: Floats, layers: tuple[Floats, ...], alone_odds: float, paired_odds: float, speaking: Floats
 ) -> tuple[float, float]:
     """One step: the probabilities that anyone is speaking and, given that, that two are.
 
     Fills (R,) `speaking` with each candidate's, given speech, and updates `state` (2, R, WIDTH).
-    The first candidate is the newcomer. Their odds of speaking alone are scaled by `newcomers`, and 0 rules them out.
+    The first candidate is the newcomer. Their odds of speaking alone and beside someone are scaled by those given.
     """
     first, memory, last = layers
     logits = linear(lstm(rectified(linear(features, first)), state, memory), last)
@@ -59,9 +59,9 @@ def activity(
     for row in range(len(odds)):
         for kind in range(TWO_NEWCOMERS + 1 if row == 0 else PAIRED + 1):
             odds[row, kind] = math.exp(min(max(logits[row, kind], -40.0), 40.0))
-    odds[0, ALONE] *= newcomers
-    odds[0, PAIRED] *= newcomers > 0
-    overlap, alone, partners = odds[0, TWO_NEWCOMERS] * (newcomers > 0), 0.0, 0.0
+    odds[0, ALONE] *= alone_odds
+    odds[0, PAIRED] *= paired_odds
+    overlap, alone, partners = odds[0, TWO_NEWCOMERS] * paired_odds, 0.0, 0.0
     either = np.zeros(len(odds))  # of speaking, alone or not
     either[0] = overlap
     for row in range(len(odds)):

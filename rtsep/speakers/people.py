@@ -141,8 +141,13 @@ class People:
             self.named[old] = rival if rival and rival.name else self.new_slot(old)
 
     def _ratios(self, slot: Slot) -> Floats:
-        """(N,): the log-likelihood ratio of each enrolled voice against a stranger."""
-        return self._networks.naming(name_evidence(slot, self._enrolled))
+        """(N,): the log-likelihood ratio of each enrolled voice against a stranger.
+
+        On a call, it has the prior in it that whoever spoke first is the owner.
+        """
+        ratios = self._networks.naming(name_evidence(slot, self._enrolled))
+        first = self._enrolled.call and self.heard and slot.number == self.heard[0].number
+        return ratios - math.log(UNINVITED_ODDS) if first else ratios
 
     def _twin(self, slot: Slot, whole: Slot) -> Slot | None:
         rest = [each for each in self.heard if each is not slot and not _told_apart(each, slot)]
@@ -172,9 +177,8 @@ class People:
             if contested and (rival.told or self._ratios(rival)[row] > ratios[row]):
                 ratios[row] = -100
         ratios[[enrolled.rows[name] for name in slot.refused if name in enrolled.rows]] = -100
-        lone = enrolled.call and len(self.heard) == 1
         company = [each for each in self.heard if each is not slot]
-        posterior = name_posterior(ratios - math.log(UNINVITED_ODDS if lone else 1), enrolled, company)
+        posterior = name_posterior(ratios, enrolled, company)
         if slot.name and posterior[enrolled.row(slot.name)] > _KEEPS_NAME:
             return False
         name = enrolled.names[posterior[:-1].argmax()] if posterior[:-1].max() > _TAKES_NAME else None

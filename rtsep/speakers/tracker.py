@@ -93,9 +93,14 @@ class SpeakerTracker:
         shares = self._shares + trust * (votes * named.sum() / (votes.sum() + 1e-9) - named)
         return dict(list(zip(self._candidates, shares.tolist(), strict=True))[self._enrolled.closed :])
 
-    def _newcomer_odds(self) -> float:
-        """A voice is one of two named talkers', or the first on a call is its owner's, unless it is plainly not."""
-        return UNINVITED_ODDS if self._enrolled.closed or (self._enrolled.call and not self._people.heard) else 1.0
+    def _newcomer_odds(self) -> tuple[float, float]:
+        """Of speaking alone, and beside someone.
+
+        A lone voice is one of two named talkers', and the first on a call is its owner's, unless it is plainly not.
+        """
+        if self._enrolled.call and not self._people.heard:
+            return UNINVITED_ODDS, UNINVITED_ODDS
+        return UNINVITED_ODDS if self._enrolled.closed else 1.0, 1.0
 
     def _read_verdict(self) -> Slot:
         """Returns who has the floor."""
@@ -165,7 +170,8 @@ class SpeakerTracker:
     def _seat_anew(self, pinned: list[int]) -> None:
         verdict, rules, places = self._verdict, self._rules, self._places
         rules["pinned"], rules["also_pinned"] = [*pinned, NOBODY, NOBODY][:2]
-        rules["foreseen"], rules["call"], rules["newcomer_odds"] = NOBODY, self._enrolled.call, self._newcomer_odds()
+        rules["foreseen"], rules["call"] = NOBODY, self._enrolled.call
+        rules["alone_odds"], rules["paired_odds"] = self._newcomer_odds()
         verdict["first"], verdict["second"] = (places.get(slot.current, 0) for slot in self.floor[:2])
         verdict["seat_a"], verdict["seat_b"] = (places.get(slot, NOBODY) for slot in self.seats)
         if self._enrolled.closed and not self._candidates[verdict["first"]].name:

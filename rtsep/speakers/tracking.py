@@ -101,7 +101,8 @@ def track(tracking: Tracking, frame: Frame, vector: Floats, counts: tuple[float,
     if not news.stepped:
         return
     speaking, closed = np.empty(len(features), np.float32), floor.rules.also_pinned != NOBODY
-    speech, overlap = activity(features, tracking.state, tracking.layers, floor.rules.newcomer_odds, speaking)
+    odds = floor.rules.alone_odds, floor.rules.paired_odds
+    speech, overlap = activity(features, tracking.state, tracking.layers, *odds, speaking)
     if closed and not frame.narrow:  # the signatures need every band
         _vouch(candidates, speaking, overlap)
     _smooth(shares, speaking, speech)

@@ -29,7 +29,7 @@ def test_activity_equals_a_sum_over_every_state_of_the_room(newcomers):
     steps = np.random.default_rng(0).normal(0, 0.5, (4, 5, FEATURES)).astype(np.float32)
     state = np.zeros((2, 5, networks.WIDTH), np.float32)
     layers, each = networks.shipped_networks().layers, np.empty(5, np.float32)
-    anyone, two = [networks.activity(features, state, layers, newcomers, each) for features in steps][-1]
+    anyone, two = [networks.activity(features, state, layers, newcomers, newcomers, each) for features in steps][-1]
     odds, people = np.exp(reference_logits(steps)), range(0 if newcomers else 1, 5)
     states = {(a,): odds[a, networks.ALONE] for a in people}
     states |= {pair: odds[pair, networks.PAIRED].prod() for pair in itertools.combinations(people, 2)}
