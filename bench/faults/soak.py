@@ -87,18 +87,20 @@ def with_guests(crowd: Path, hours: float) -> bool:
 
 
 def _minute(stage: Stage, daemon: Daemon, crowd: Sequence[Subscriber]) -> tuple[float, float]:
-    """The p99 delay in ms, and the daemon's memory at the end."""
+    """The p99 delay in ms, and the daemon's least memory in the second half: a pass of the recogniser borrows more."""
     daemon.messages.clear()
-    end, turn = time.monotonic() + 60, 0
+    end, turn, least_mb = time.monotonic() + 60, 0, np.inf
+    pids = [daemon.process.pid, *children(daemon.process.pid)]
     with stage.playing(talk(65)):
         while time.monotonic() < end:
             daemon.until("")
             while crowd[turn % len(crowd)].receive(0):  # one at a time, so that the timed subscriber never waits long
                 pass
             turn += 1
+            if end - time.monotonic() < 30:
+                least_mb = min(least_mb, memory_megabytes(pids, _HELD))
     delays_ms = [delay_ms(hop) for hop in daemon.on("audio/")]
-    pids = [daemon.process.pid, *children(daemon.process.pid)]
-    return float(np.percentile(delays_ms, 99)), memory_megabytes(pids, _HELD)
+    return float(np.percentile(delays_ms, 99)), least_mb
 
 
 def live(stage: Stage, minutes: int, subscribers: int) -> bool:

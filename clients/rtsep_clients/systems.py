@@ -55,6 +55,12 @@ def tied_environment() -> dict[str, str]:
     return {**os.environ} if sys.platform == "win32" else {**os.environ, PARENT_VARIABLE: str(os.getpid())}
 
 
+def release_free_memory() -> None:
+    """glibc keeps the holes in its heap, and with buffers of ever new sizes they add up."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
+
+
 def ask_to_stop(child: subprocess.Popen[bytes]) -> None:
     """Windows can only kill it. There it has had the console's Ctrl-C itself."""
     if sys.platform != "win32":

@@ -5,15 +5,18 @@ import pickle
 import signal
 import sys
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from queue import SimpleQueue
 from typing import IO, Any
 
 from rtsep.errors import InputError
+from rtsep_clients.systems import release_free_memory
 
 # The audio path wins any contest for a core, yet other programs do not starve the transcripts.
 _NICENESS = 5
+_RELEASE_SECONDS = 15  # no oftener, since the next pass has to ask for that memory again
 
 
 def main() -> None:
@@ -44,10 +47,14 @@ def _serve(receive: Callable[[], Any], answer: Callable[[object], None]) -> None
         answer(str(error))
         return
     answer("")
+    released_at = time.monotonic()
     while True:
         hops, transcriber.hurried, flush = receive()
         batch = map(pickle.loads, hops)
         answer(transcriber.flush(batch) if flush else transcriber.catch_up(batch))
+        if time.monotonic() - released_at > _RELEASE_SECONDS:
+            release_free_memory()
+            released_at = time.monotonic()
 
 
 def _read_until_the_daemon_ends(requests: SimpleQueue[Any]) -> None:
