@@ -26,11 +26,11 @@ from rtsep.signal.framing import RATE
 from rtsep.text.ctc import lattice
 from rtsep.text.ctc.acoustic import AcousticModel
 from rtsep.text.ctc.loading import acoustic_model
+from rtsep.text.live import live_transcriber
 from rtsep.text.loading import build_recogniser
 from rtsep.text.recogniser import Recogniser
 from rtsep.text.settings import ENGLISH_CTC_MODEL, TextSettings
 from rtsep.text.spelling import plain_words
-from rtsep.text.transcriber import Transcriber
 from rtsep.voices.voice import Voice
 from rtsep_clients.command import Parser, run
 from training.data import corpus
@@ -129,7 +129,7 @@ def from_mixture(scene: Scene, voices: Mapping[str, Voice], recogniser: Recognis
     padded = Scene(scene.group, {"mixture": np.pad(scene.mixture, (0, _TRAILING_SAMPLES))}, {})
     hops = list(systems.unprocessed(padded, dict([next(iter(voices.items()))])))
     captured_seconds = np.array([hop.start_sample + len(hop.samples) for hop in hops]) / RATE
-    transcriber, captions = Transcriber(recogniser, TextSettings()), []
+    transcriber, captions = live_transcriber(recogniser, TextSettings()), []
     now_seconds, done = 0.0, 0
     while done < len(hops):
         now_seconds = max(now_seconds, captured_seconds[done])

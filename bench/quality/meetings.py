@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from scipy import ndimage, optimize
 
 from rtsep.app.pipeline import run_to_end
+from rtsep.app.transcribing import transcribe
 from rtsep.arrays import Floats
 from rtsep.audio.audiofile import find_audio, read_audio
 from rtsep.engine.engine import Engine
@@ -79,10 +80,19 @@ def _activity(engine: Engine, clip: Clip) -> Activity:
     return np.array([*found.values(), found[""]])
 
 
+def _turns(clip: Clip) -> Activity:
+    """Those of the RTTM file that `rtsep separate` writes: one for each final."""
+    found: defaultdict[str, Activity] = defaultdict(lambda: np.zeros_like(clip.reference[0]))
+    for final in transcribe(clip.samples, {}):
+        found[final.talker][final.start_sample // HOP : final.end_sample // HOP] = True
+    return np.array([*found.values(), found[""]])
+
+
 def _systems(clip: Clip, peer: bool) -> Iterator[tuple[str, object, Activity]]:
     """Each system's name, its settings, and what it found."""
     yield _LIVE, (), _activity(Engine({}), clip)
     yield "rtsep, two passes", (), _activity(TwoPassEngine({}, (), Settings(), lambda: [clip.samples]), clip)
+    yield "rtsep, the turns of its transcript", (), _turns(clip)
     if peer:
         from bench.quality.resemblyzer_peer import activities
 

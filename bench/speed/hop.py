@@ -29,7 +29,8 @@ _TURN_HOPS, _DENSE_TURN_HOPS = 64, 1
 _NAMED, _DENSE, _TASNET = "two named talkers", "dense NumPy", "Conv-TasNet"
 _CROWDS = {34: "found among 34 voices", 340: "found among 340 voices"}
 _MOST_P99_MS = {_NAMED: 3, _CROWDS[34]: 7, _CROWDS[340]: 15}
-_LEAST_RATIO = {_DENSE: 30, _TASNET: 4}
+_LEAST_RATIO = {_DENSE: 30, _TASNET: 8}
+_MOST_RATIO, _MOST_P99_OVER_P50 = {_CROWDS[340]: 1.15}, {_NAMED: 1.6}
 
 
 def dense(first: Voice, second: Voice) -> Push:
@@ -72,8 +73,9 @@ def report(options: Namespace) -> int:
     for label, costs in costs_ms.items():
         p50, p99 = np.percentile(costs, (50, 99))
         ratio = p50 / np.median(costs_ms[_NAMED])
-        missed = bool(p99 > _MOST_P99_MS.get(label, np.inf) or ratio < _LEAST_RATIO.get(label, 0))
-        print(f"| {label} | {p50:.2f} | {p99:.2f} | {ratio:.1f}× |", "MISSED |" if missed else "|")
+        most_p99 = min(_MOST_P99_MS.get(label, np.inf), p50 * _MOST_P99_OVER_P50.get(label, np.inf))
+        missed = bool(p99 > most_p99 or not _LEAST_RATIO.get(label, 0) <= ratio <= _MOST_RATIO.get(label, np.inf))
+        print(f"| {label} | {p50:.2f} | {p99:.2f} | {ratio:.2f}× |", "MISSED |" if missed else "|")
         misses += missed
     return int(misses > 0)
 

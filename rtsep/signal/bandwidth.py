@@ -7,7 +7,6 @@ from rtsep.signal.framing import BINS, RATE, WINDOW
 
 HZ = np.arange(1, BINS + 1) * RATE / WINDOW
 _LOW_HZ, _HIGH_HZ = 300, 3400
-MISSING = (HZ < _LOW_HZ) | (HZ > _HIGH_HZ)
 PASSED = int(HZ.searchsorted(_LOW_HZ)), int(HZ.searchsorted(_HIGH_HZ, "right"))  # the bins between
 
 

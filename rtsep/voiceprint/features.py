@@ -9,14 +9,14 @@ from rtsep.arrays import Floats
 from rtsep.kernels import FAST, ROW
 from rtsep.kernels.records import Layout, Record
 from rtsep.kernels.simd import LANES, load, log, maximum, store
-from rtsep.signal.bandwidth import HZ, MISSING, telephone
+from rtsep.signal.bandwidth import HZ, PASSED, telephone
 from rtsep.voiceprint.shape import BANDS, FILTERBANK, FLOOR_NATS, PEAK_FALL_NATS
 
 _FILTERS = FILTERBANK.T.copy()
 _SPANS = np.array([(bins[0], bins[-1] + 1) for bins in map(np.flatnonzero, _FILTERS)], np.int32)
 _TELEPHONE = telephone(HZ) @ FILTERBANK / FILTERBANK.sum(axis=0)
 # Telephones differ at their edges, so each missing band is made up from the nearest one that they all pass.
-_PASSED = np.arange(BANDS).clip(*np.flatnonzero(~MISSING[_FILTERS.argmax(axis=1)])[[0, -1]] + (0, -1))
+_PASSED = np.arange(BANDS).clip(*_FILTERS.argmax(axis=1).searchsorted(PASSED) - (0, 2))
 _BANKS = np.array([_FILTERS, _FILTERS[_PASSED] * _TELEPHONE[:, None]], np.float32)  # whole, then narrow
 _BANK_SPANS = np.array([_SPANS, _SPANS[_PASSED]])
 PEAK = Layout(nats=float, heard=bool)

@@ -63,6 +63,7 @@ def test_on_a_meeting_two_people_who_are_not_enrolled_are_told_apart(tmp_path, c
     assert meetings.main([str(tmp_path), "--no-peer"]) == 0
     rows = table(capsys.readouterr().out)
     assert max(rows["rtsep, live", "bridged"][3], rows["rtsep, two passes", "bridged"][3]) < 15
+    assert rows["rtsep, the turns of its transcript", "bridged"][3] < 25
 
 
 def test_quality_is_listed_and_plotted_against_latency(arguments, capsys, tmp_path, monkeypatch):

@@ -56,6 +56,20 @@ def test_a_name_goes_to_whoever_fits_it_better_and_never_to_two(people, voices, 
     assert (double.name, owner.name) == (None, "low")
 
 
+def test_on_a_call_the_first_to_speak_keeps_the_name_unless_another_fits_it_far_better(voices, monkeypatch):
+    monkeypatch.setattr("rtsep.speakers.people._MERGING_NATS", np.inf)
+
+    def names(first_likeness, later_likeness):
+        people = People(Enrolled({"low": voices["low"]}, ("low",), call=True), shipped_networks())
+        first = heard(people, people.named["low"], sound(0, voices["low"], first_likeness))
+        later = heard(people, people.newcomer, sound(1, voices["low"], later_likeness))
+        people.review(first, ())
+        return first.name, later.name
+
+    assert names(0.6, 0.7) == ("low", None)
+    assert names(0.2, 0.9) == (None, "low")
+
+
 def test_two_slots_that_sound_the_same_merge_into_the_one_that_has_said_more(people):
     first, second = heard(people, people.newcomer, sound(0)), heard(people, people.newcomer, sound(0), steps=50)
     assert (people.heard, second.current, first.steps) == ([first], first, 350)

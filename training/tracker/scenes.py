@@ -97,10 +97,7 @@ class Scenes:
 
     def draw_meeting(self, seconds: float, rng: np.random.Generator) -> Scene:
         """A distant microphone that colours everyone alike, a noisy room, similar voices, and long silences."""
-        chosen = rng.choice(len(self._people), 12, replace=False, p=self._odds)
-        people = [self._people[number][rng.integers(len(_SPEEDS))] for number in chosen]
-        first = voiceprint_of(people[0].voice)
-        people.sort(key=lambda person: rng.normal(0, 0.15) - voiceprint_of(person.voice) @ first)
+        people = self._alike(12, 0.15, rng)
         count, around = rng.integers(2, 5), self._surroundings
         voices = {str(n): each.voice for n, each in enumerate(people[:8]) if rng.random() < 0.7}
         seats = around.seats(rng)
@@ -119,9 +116,7 @@ class Scenes:
 
     def draw_call(self, seconds: float, rng: np.random.Generator) -> Scene:
         """One who enrolled in this room, where even strangers are more like them than like `others`."""
-        chosen = rng.choice(len(self._people), 8, replace=False, p=self._odds)
-        owner, *rest = (self._people[number][rng.integers(len(_SPEEDS))] for number in chosen)
-        rest.sort(key=lambda person: rng.normal(0, 0.3) - voiceprint_of(person.voice) @ voiceprint_of(owner.voice))
+        owner, *rest = self._alike(8, 0.3, rng)
         seats, around = self._surroundings.seats(rng), self._surroundings
         parts = self._parts([owner, *rest[: rng.integers(1, 3)]], seats, seconds, False, rng)
         parts[1:] *= 10 ** (-rng.uniform(0, 8) / 20)
@@ -129,6 +124,13 @@ class Scenes:
         said = heard(owner.enrolment(40, rng), seats[0 if rng.random() < 0.3 else -1])
         voice = naming_voice(microphone(said + np.resize(noise, len(said))))
         return Scene(parts, microphone(parts.sum(axis=0) + noise).astype(np.float32) / 30, {"0": voice})
+
+    def _alike(self, count: int, spread: float, rng: np.random.Generator) -> list[Person]:
+        """Someone, and then others in rough order of likeness to them."""
+        chosen = rng.choice(len(self._people), count, replace=False, p=self._odds)
+        first, *rest = (self._people[number][rng.integers(len(_SPEEDS))] for number in chosen)
+        own = voiceprint_of(first.voice)
+        return [first, *sorted(rest, key=lambda person: rng.normal(0, spread) - voiceprint_of(person.voice) @ own)]
 
     def _parts(
         self, people: list[Person], seats: list[Floats], seconds: float, all_at_once: bool, rng: np.random.Generator

@@ -71,9 +71,10 @@ def main() -> None:
     noises = acoustics.noises(options.noise, np.random.default_rng(0))
     examples, development = Examples(speech, measured, noises), trials.Trials(options.readers, measured, noises)
     network, start = VoiceprintNetwork(), 0.05 * torch.randn(len(speech) * SPEEDS, DIMENSIONS)
+    checkpoint = options.work / "checkpoint.pt"
     if options.further:
         network = loaded(WEIGHTS_PATH, examples.batch(4 * _EXAMPLES, np.random.default_rng(0)).powers)
-        start = mean_voiceprints(network, examples, len(start))
+        start = start if checkpoint.exists() else mean_voiceprints(network, examples, len(start))
     network, centres, made = network.to(DEVICE), nn.Parameter(start.to(DEVICE)), options.work / "weights.npz"
     del speech
     average, done = copy.deepcopy(network).eval(), 0
@@ -82,7 +83,7 @@ def main() -> None:
     adam = torch.optim.Adam([centres, *(p for n, p in network.named_parameters() if n not in inner)], fused=True)
     parts: dict[str, nn.Module | torch.optim.Optimizer] = {"network": network, "average": average, "adam": adam}
     options.work.mkdir(parents=True, exist_ok=True)
-    if (checkpoint := options.work / "checkpoint.pt").exists():
+    if checkpoint.exists():
         saved = torch.load(checkpoint, DEVICE)
         for name, part in parts.items():
             part.load_state_dict(saved[name])
