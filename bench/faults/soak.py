@@ -109,8 +109,10 @@ def live(stage: Stage, minutes: int, subscribers: int) -> bool:
         topics = [("text/", "speakers/") if number % 10 else () for number in range(subscribers)]
         crowd = [stack.enter_context(Subscriber(*wanted, endpoint=daemon.endpoint)) for wanted in topics]
         daemon.until_state("running")
-        (first_ms, first_mb), *_, (last_ms, last_mb) = (_minute(stage, daemon, crowd) for _ in range(minutes))
+        (first_ms, *_, last_ms), readings_mb = np.transpose([_minute(stage, daemon, crowd) for _ in range(minutes)])
         daemon.finish(signal.SIGINT)
+    # One minute's reading differs from the next by more than the bound, so these are the ends of a line through all.
+    first_mb, last_mb = np.polyval(np.polyfit(range(minutes), readings_mb, 1), [0, minutes - 1])
     name = f"live, {minutes} min, {subscribers} subscribers"
     return row(f"{name}: memory (MB)", first_mb, last_mb, last_mb - first_mb <= MOST_GROWTH_MB) & row(
         f"{name}: p99 (ms)", first_ms, last_ms, last_ms <= MOST_SLOWING * first_ms

@@ -33,9 +33,7 @@ def shared_out(words: Sequence[Word], pieces: Sequence[Piece], known: Mapping[Pi
         return shares
     costs = np.column_stack([_costs(words, piece, known.get(piece, ())) for piece in pieces])
     others = np.array([[a.talker != b.talker for b in pieces] for a in pieces])
-    punctuated = any(
-        word.word.endswith(_SENTENCE_ENDS + _CLAUSE_ENDS) for word in words
-    )  # Whisper may leave it all out
+    punctuated = any(word.word.endswith(_SENTENCE_ENDS + _CLAUSE_ENDS) for word in words)  # Whisper may write none
     totals, sources = costs[0], []
     for before, word, own in zip(words, words[1:], costs[1:], strict=False):
         paths = totals + others * (_change_cost(before, word) if punctuated else _AFTER_SENTENCE)
