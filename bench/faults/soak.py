@@ -29,6 +29,7 @@ from rtsep.speakers.people import MAX_PEOPLE
 from rtsep.voices.store import VoiceFolder
 from rtsep_clients import Subscriber
 from rtsep_clients.command import Parser, run
+from rtsep_clients.systems import release_free_memory
 from tests.daemon.running import Daemon, children, delay_ms, memory_megabytes
 from training.data import acoustics, surroundings, talks
 
@@ -60,6 +61,7 @@ def through_the_engine(stage: Stage, hours: float, talk_percent: int) -> bool:
                 heard[hop.talker][hop.start_sample % period :][:HOP] = hop.samples
         quality_db = np.mean([si_sdr(heard[name][: len(part)], part) for name, part in parts.items()])
         if number in (_WARM_UP_ROUNDS, rounds - 1):
+            release_free_memory()  # what enrolment left behind would hide a leak
             readings.append((memory_megabytes(["self"], _HELD), float(quality_db)))
     (first_mb, first_db), (last_mb, last_db) = readings
     name = f"engine, {hours:g} h, {talk_percent}% talk"
