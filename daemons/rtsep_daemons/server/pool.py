@@ -108,6 +108,8 @@ class RecogniserPool:
         pipe, theirs = context.Pipe()
         process = context.Process(target=work, args=(theirs, self.settings), daemon=True)
         with self._lock, theirs:
+            if self._closing.is_set():  # a worker that is started as the server exits ends in a traceback
+                raise EOFError
             hold_back_stop_signals(True)  # or Ctrl-C would give a traceback from a worker that is still importing
             process.start()
             self._processes.add(process)
