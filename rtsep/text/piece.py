@@ -61,8 +61,11 @@ class Piece:
         active = self.active[(start_sample <= self.active) & (self.active < end_sample)]
         return replace(self, own=own, room=room, active=active) if len(active) and len(own.samples) else None
 
+    def shared_hops(self, other: "Piece") -> int:
+        return len(np.intersect1d(self.active, other.active))
+
     def overlaps(self, other: "Piece") -> bool:
-        return other is not self and len(np.intersect1d(self.active, other.active)) > _SHARED_HOPS
+        return other is not self and self.shared_hops(other) > _SHARED_HOPS
 
     def shares_language(self, other: "Piece") -> bool:
         own, theirs = self.language, other.language

@@ -146,6 +146,13 @@ def test_a_live_final_is_heard_with_its_neighbours_and_comes_no_later_for_it():
     ]
 
 
+def test_a_live_final_in_a_long_overlap_takes_one_pass():
+    starts = [1 + 0.4 * n for n in range(9)]
+    finals = live_finals(tones := Tones(), hops_of(ann=[(at, 2) for at in starts], bob=[(at, 7) for at in starts]))
+    assert sorted(final[1:] for final in finals) == [("ann", " ".join("2" * 9)), ("bob", " ".join("7" * 9))]
+    assert len(tones.lengths) == 2
+
+
 def test_live_neighbours_are_bounded_and_no_word_is_lost_or_doubled():
     tones, said = Tones(deaf_in_company="9"), [(1 + 0.45 * n + n // 4, 2 + n) for n in range(36)]
     finals = live_finals(tones, hops_of(ann=[*said[:7], *said[8:]], bob=[(40, 9)]))
