@@ -29,7 +29,7 @@ class Muon:
         self._weight_decay = weight_decay
 
     @torch.no_grad()
-    def step(self, rate: float) -> None:
+    def step(self, rate: float | Tensor) -> None:
         """Steps are about as large as Adam's at the same rate."""
         for matrix, momentum in self._momenta.items():
             assert matrix.grad is not None

@@ -1,12 +1,8 @@
-"""What every trainer shares: its corpora, its device, and the rule for replacing a shipped file."""
+"""What every trainer shares: its corpora, and the rule for replacing a shipped file."""
 
 import argparse
 import shutil
 from pathlib import Path
-
-import torch
-
-DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
 def corpora_parser(description: str | None, work: str) -> argparse.ArgumentParser:

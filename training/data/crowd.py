@@ -1,6 +1,7 @@
 """Many speakers, as `<speaker>/<recording>` in any format that soundfile reads."""
 
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -18,8 +19,10 @@ def is_held_out(speaker: str) -> bool:
 
 def speakers(root: Path, held_out: bool = False) -> dict[str, Floats]:
     """Each speaker's recordings, end to end."""
-    folders = (path for path in sorted(root.iterdir()) if path.is_dir() and is_held_out(path.name) == held_out)
-    return {
-        folder.name: np.concatenate([soundfile.read(path, dtype="float32")[0] for path in sorted(folder.iterdir())])
-        for folder in folders
-    }
+    folders = [path for path in sorted(root.iterdir()) if path.is_dir() and is_held_out(path.name) == held_out]
+    with ThreadPoolExecutor() as readers:
+        return {folder.name: said for folder, said in zip(folders, readers.map(_speech, folders), strict=True)}
+
+
+def _speech(folder: Path) -> Floats:
+    return np.concatenate([soundfile.read(path, dtype="float32")[0] for path in sorted(folder.iterdir())])

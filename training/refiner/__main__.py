@@ -1,118 +1,121 @@
-"""Trains the refiner further, from its shipped weights, and replaces them if it does better on held-out talkers."""
+"""Trains the refiner, and replaces its shipped weights if it does better on held-out talkers."""
 
 import argparse
-import copy
 import math
-import time
+import multiprocessing
+import threading
+from collections.abc import Iterable, Iterator
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 import torch
-from tqdm import trange
+from torch import Tensor
+from tqdm import tqdm
 
 from rtsep.separation.refiner.refiner import WEIGHTS_PATH
 from training.data import acoustics, crowd
 from training.data.surroundings import Surroundings
 from training.data.talkers import readings
-from training.muon import Muon
-from training.refiner.batches import Example, shuffled, side_by_side, stretches
+from training.refiner.batches import Feed, stretch
 from training.refiner.examples import save_example
 from training.refiner.export import export, loaded
 from training.refiner.loss import Loss, gains_db
 from training.refiner.network import RefinerNetwork, empty_state
-from training.refiner.scenes import KINDS, Scenes
-from training.shipping import DEVICE, corpora_parser, ship_if_better
+from training.refiner.scenes import KINDS, SCENES, Scenes
+from training.refiner.store import Store
+from training.shipping import corpora_parser, ship_if_better
+from training.steps import DEVICE, Steps, add_step_options, aside, compiled, low_precision
 
-_SCENES, _HOPS = 16, 32
-_RATE, _WARM_UP_STEPS = 1.5e-3, 40
-_DEVELOPMENT_SITTINGS, _REPORTS = 10, 8
-
-
-def examples(options: argparse.Namespace, held_out: bool, sittings: int) -> list[Path]:
-    """Each sitting is made once, from its own seed. Several runs on one folder share the work."""
-    folder = options.work / ("development" if held_out else "scenes")
-    folder.mkdir(parents=True, exist_ok=True)
-    if sum(1 for _ in folder.glob("*.begun")) < sittings:
-        noises = acoustics.noises(options.noise, np.random.default_rng(0))
-        readers = [np.concatenate(reading.utterances) for reading in readings(options.readers, held_out)]
-        others = list(crowd.speakers(options.crowd, held_out).values())
-        scenes = Scenes(readers, others, Surroundings(acoustics.measured_rooms(options.rooms), noises))
-        for number in trange(sittings, desc=folder.name, disable=None):
-            if not (begun := folder / f"{number}.begun").exists():
-                begun.touch()
-                kind = KINDS[number % len(KINDS)]
-                for place, scene in enumerate(scenes.sitting(kind, np.random.default_rng([held_out, number]))):
-                    save_example(scene, folder / f"{kind}-{number}-{place}.npz")
-    return sorted(folder.glob("*.npz"))
+_HOPS, _RATE, _WEIGHT_DECAY = 96, 4e-3, 0.05
+_REMIXED_SHARES = 0.7, 0.1  # at the start and at the end
+_DEVELOPMENT_SITTINGS, _FIRST_SITTINGS = 20, 10
 
 
-def optimisers(network: RefinerNetwork) -> tuple[Muon, torch.optim.Optimizer]:
-    """One for the inner matrices, and one for the rest."""
-    inner = {name: p for name, p in network.named_parameters() if p.ndim == 2 and "_out" not in name and "." in name}
-    others = [p for name, p in network.named_parameters() if name not in inner]
-    return Muon(inner.values(), weight_decay=0.08), torch.optim.Adam(others, betas=(0.9, 0.98))
+@cache
+def _scenes(crowd_path: Path, readers: Path, rooms: Path, noise: Path, held_out: bool) -> Scenes:
+    around = Surroundings(acoustics.measured_rooms(rooms), acoustics.noises(noise, np.random.default_rng(0)))
+    read = [np.concatenate(reading.utterances) for reading in readings(readers, held_out)]
+    return Scenes(read, list(crowd.speakers(crowd_path, held_out).values()), around)
 
 
-def score(network: RefinerNetwork, development: list[Path], when: str) -> float:
-    gains = gains_db(network, development, DEVICE)
-    print(f"{when}:", ", ".join(f"{kind} {gain:.2f} dB" for kind, gain in gains.items()), flush=True)
+def _sitting(options: argparse.Namespace, held_out: bool, number: int) -> list[Path]:
+    """Each is made once, from its own seed."""
+    kind, folder = KINDS[number % len(KINDS)], options.work / ("development" if held_out else "scenes") / str(number)
+    if not folder.exists():
+        (draft := folder.with_suffix(".draft")).mkdir(parents=True, exist_ok=True)
+        scenes = _scenes(options.crowd, options.readers, options.rooms, options.noise, held_out)
+        for place, scene in enumerate(scenes.sitting(kind, np.random.default_rng([held_out, number]))):
+            save_example(scene, draft / f"{kind}-{place}.npz")
+        draft.rename(folder)
+    return sorted(folder.iterdir())
+
+
+def sittings(options: argparse.Namespace) -> tuple[Iterator[list[Path]], Iterator[list[Path]]]:
+    """Those for development and those for training, each as soon as it is made."""
+    for held_out in (True, False):  # read once, for all the processes
+        _scenes(options.crowd, options.readers, options.rooms, options.noise, held_out)
+    makers = multiprocessing.get_context("fork").Pool(options.jobs)
+    development = makers.imap(partial(_sitting, options, True), range(_DEVELOPMENT_SITTINGS))
+    return development, makers.imap(partial(_sitting, options, False), range(options.sittings))
+
+
+def fill(store: Store, made: Iterable[list[Path]]) -> Store:
+    with aside():
+        for paths in made:
+            for path in paths:
+                store.add(path)
+    return store
+
+
+def score(network: RefinerNetwork, development: Store, when: str) -> float:
+    gains = gains_db(network, development)
+    tqdm.write(f"{when}: " + ", ".join(f"{kind} {gain:.2f} dB" for kind, gain in gains.items()))
     return float(np.mean(list(gains.values())))
 
 
-def train(options: argparse.Namespace, paths: list[Path], development: list[Path]) -> float:
+def train(options: argparse.Namespace, store: Store, development: Store) -> float:
     """Returns the best development score, whose weights are in the working folder: later ones may be worse."""
-    network = loaded(WEIGHTS_PATH, options.bfloat16).to(DEVICE)
-    average, (muon, adam), done = copy.deepcopy(network).eval(), optimisers(network), 0
-    best = -math.inf
-    parts: dict[str, torch.nn.Module | torch.optim.Optimizer] = {"network": network, "average": average, "adam": adam}
-    if (checkpoint := options.work / "checkpoint.pt").exists():
-        saved = torch.load(checkpoint, DEVICE)
-        for name, part in parts.items():
-            part.load_state_dict(saved[name])
-        done, best = saved["step"], saved["best"]
-    rng, loss, state = np.random.default_rng(done), Loss(_SCENES, DEVICE), empty_state(_SCENES, DEVICE)
-    queue = shuffled(paths, rng)
-    feeds, started = [stretches(queue, _HOPS, rng) for _ in range(_SCENES)], time.process_time()
-    for step in trange(done + 1, options.steps + 1, desc="steps", disable=None):
-        drawn, opens = zip(*map(next, feeds), strict=True)
-        batch, opening = side_by_side(list(drawn), DEVICE), torch.tensor(opens, device=DEVICE)
-        carried = [(part.detach().view(_SCENES, -1) * ~opening[:, None]).view_as(part) for part in state]
-        estimates, *state = network(*batch[:5], *carried)
-        network.zero_grad()
-        loss(estimates, batch, opening).backward()
-        torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-        rate = _RATE * min((step - done) / _WARM_UP_STEPS, 1, max(1.15 * (1 - step / options.steps), 0.01))
-        with torch.autocast(DEVICE.type, torch.bfloat16, enabled=options.bfloat16):
-            muon.step(rate)
-        adam.param_groups[0]["lr"] = rate
-        adam.step()
-        for mean, weights in zip(average.parameters(), network.parameters(), strict=True):
-            mean.data.lerp_(weights.data, max(10 / (step + 10), 0.003))
-        if (options.steps - step) % -(-options.steps // _REPORTS) == 0:
-            minutes = (time.process_time() - started) / 60
-            if (now := score(average, development, f"step {step}, {minutes:.0f} min")) > best:
-                best = now
-                export(average, Example(development[0]).stretch(0, _HOPS), options.work / "weights.npz")
-            saved = {name: part.state_dict() for name, part in parts.items()} | {"step": step, "best": best}
-            torch.save(saved, draft := checkpoint.with_suffix(".draft"))
-            draft.replace(checkpoint)
-    return best
+    network = (loaded(WEIGHTS_PATH) if options.further else RefinerNetwork()).to(DEVICE)
+    inner = [p for name, p in network.named_parameters() if p.ndim == 2 and "_out" not in name and "." in name]
+    steps, state = Steps(network, inner, _WEIGHT_DECAY, options), empty_state(options.batch, DEVICE)
+    feed, forward, loss = Feed(store, options.batch, _HOPS), compiled(network), compiled(Loss(options.batch))
+
+    def error() -> Tensor:
+        first, last = _REMIXED_SHARES
+        batch, opening = feed.next(first + (last - first) * steps.share, recency=options.meanwhile)
+        carried = [own.masked_fill(opening.view(-1, *[1] * (own.ndim - 2)), 0) for own in state]
+        with low_precision():
+            estimates, after = forward(batch.spectra, *batch.evidence, carried)
+        for own, new in zip(state, after, strict=True):
+            own.copy_(new.detach())
+        return loss(estimates, batch, opening)
+
+    first_scene = torch.zeros(1, dtype=torch.int64, device=DEVICE)
+    for when in steps.run(error, _RATE):
+        if (now := score(steps.average, development, f"{when}, {len(store.paths)} scenes")) > steps.best:
+            steps.best = now
+            export(steps.average, stretch(development, first_scene, first_scene, _HOPS), options.work / "weights.npz")
+    return steps.best
 
 
 def main() -> None:
     parser = corpora_parser(__doc__, "refiner")
-    parser.add_argument("--sittings", type=int, default=250, help="each gives about seven scenes of 3 MB")
-    parser.add_argument("--steps", type=int, default=8000, help="with 0, it only makes the scenes")
-    parser.add_argument("--bfloat16", action="store_true", help="half as fast again, on a CPU that has it")
+    add_step_options(parser, steps=30_000, batch=128)
+    parser.add_argument("--sittings", type=int, default=1500, help=f"each gives {SCENES} scenes, of 3 MB in memory")
+    parser.add_argument("--jobs", type=int, help="processes that make scenes; one for each core by default")
+    parser.add_argument("--meanwhile", action="store_true", help="train while the scenes are still being made")
+    parser.add_argument("--further", action="store_true", help="start from the shipped weights")
     options = parser.parse_args()
 
+    held_out, made = sittings(options)
     torch.manual_seed(0)
-    torch.set_flush_denormal(True)
-    development, paths = examples(options, True, _DEVELOPMENT_SITTINGS), examples(options, False, options.sittings)
-    if options.steps:
-        before = score(loaded(WEIGHTS_PATH).to(DEVICE), development, "shipped")
-        after = train(options, paths, development)
-        ship_if_better(options.work / "weights.npz", WEIGHTS_PATH, after, before)
+    development, store = fill(Store(_DEVELOPMENT_SITTINGS * SCENES), held_out), Store(options.sittings * SCENES)
+    awaited = min(_FIRST_SITTINGS if options.meanwhile else math.inf, options.sittings)
+    fill(store, (next(made) for _ in tqdm(range(int(awaited)), "sittings", disable=None)))
+    threading.Thread(target=fill, args=(store, made), daemon=True).start()
+    before = score(loaded(WEIGHTS_PATH).to(DEVICE), development, "shipped")
+    ship_if_better(options.work / "weights.npz", WEIGHTS_PATH, train(options, store, development), before)
 
 
 if __name__ == "__main__":

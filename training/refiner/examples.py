@@ -15,7 +15,8 @@ from rtsep.events import Event
 from rtsep.signal.framing import HOP, WINDOW, power, spectrogram
 from rtsep.signal.transform import Cutter
 from rtsep.voices.voice import OTHERS
-from training.refiner.scenes import SCENE_HOPS, Scene
+from training.refiner.scenes import Scene
+from training.refiner.store import SCENE_HOPS, packed_nats, packed_shares
 
 
 class _Recorder(Stream):
@@ -51,7 +52,9 @@ def save_example(scene: Scene, path: Path) -> None:
         lead = power(spectrogram(parts[0], windows)) - power(spectrogram(parts[1], windows))
         parts = parts[[1, 0, 2]] if np.sum(shares * lead[numbers]) < 0 else parts
     arrays: dict[str, Any] = {
-        **{name: seen[name].astype(np.float16) for name in ("band_masks", "band_spectra", "noise")},
+        **{name: packed_nats(seen[name]) for name in ("band_spectra", "noise")},
+        "band_masks": packed_shares(seen["band_masks"]),
+        "hops": len(numbers),
         "hints": seen["hints"],
         "level_nats": (seen["level_nats"] + 2 * np.log(30)).astype(np.float32),
         "parts": parts[:, skipped * HOP :].astype(np.float16),
@@ -59,6 +62,4 @@ def save_example(scene: Scene, path: Path) -> None:
         "lag_hops": scene.settings.lag_hops,
         "low_latency": scene.settings.low_latency,
     }
-    with path.with_suffix(".draft").open("wb") as file:
-        np.savez(file, allow_pickle=False, **arrays)
-    path.with_suffix(".draft").replace(path)
+    np.savez(path, allow_pickle=False, **arrays)

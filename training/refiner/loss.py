@@ -1,16 +1,18 @@
 """What the refiner is taught by, and what it is judged by."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from training.refiner.batches import OWNER_HINT, Example, Stretch, side_by_side
+from rtsep.separation.refiner.shape import NOW
+from training.refiner.batches import OWNER_HINT, Stretch, stretch
 from training.refiner.network import RefinerNetwork, empty_state
+from training.refiner.store import SCENE_HOPS, Store
+from training.steps import DEVICE
 
+_SCORED_AT_ONCE = 8
 _ERROR_FLOOR = 5e-4  # of the mixture's energy: past 33 dB nothing more is asked
 _COMPRESSED_WEIGHT, _SWALLOWED_WEIGHT = 100.0, 60.0
 
@@ -22,16 +24,15 @@ class Loss:
     Beside a stranger, what is missing from the enrolled talker's stream costs more than what leaks into it.
     """
 
-    def __init__(self, scenes: int, device: torch.device) -> None:
-        self._usual = torch.zeros(scenes, 2, device=device)
+    def __init__(self, scenes: int) -> None:
+        self._usual = torch.zeros(scenes, 2, device=DEVICE)
 
     def __call__(self, estimates: Tensor, batch: Stretch, opening: Tensor) -> Tensor:
         errors = ((estimates - batch.targets).square().sum(dim=(3, 4)) * batch.scales[..., 0, 0] ** 2).mean(dim=0)
-        kept = 0.86 * ~opening[:, None]
-        self._usual = kept * self._usual + (1 - kept) * errors.detach()
-        floor = _ERROR_FLOOR * batch.scales[-1, :, 0, 0] ** 2
-        energy = (errors / (0.75 * self._usual + 0.25 * errors.detach() + floor)).mean()
-        missing, owner = _compressed(batch.targets) - _compressed(estimates), batch.hints[..., OWNER_HINT]
+        self._usual.lerp_(errors.detach(), 1 - 0.55 * ~opening[:, None])
+        floor = _ERROR_FLOOR * batch.scales.amax(dim=0)[:, 0, 0] ** 2 + 1e-9
+        energy = (errors / (self._usual + floor)).mean()
+        missing, owner = _compressed(batch.targets) - _compressed(estimates), batch.evidence.hints[..., OWNER_HINT]
         swallowed = missing.relu().square().mean(dim=3) * torch.stack([owner, -owner], dim=2).relu()
         return energy + _COMPRESSED_WEIGHT * missing.square().mean() + _SWALLOWED_WEIGHT * swallowed.mean()
 
@@ -41,17 +42,16 @@ def _compressed(spectra: Tensor) -> Tensor:
 
 
 @torch.no_grad()
-def gains_db(network: RefinerNetwork, paths: Sequence[Path], device: torch.device) -> dict[str, float]:
+def gains_db(network: RefinerNetwork, store: Store) -> dict[str, float]:
     """SDR gained over the mixture, in the spectral domain, by talkers who are not alone: for each kind of scene."""
     gains = defaultdict[str, list[float]](list)
-    for path in paths:
-        example = Example(path)
-        batch = side_by_side([example.stretch(0, example.hops)], device)
-        if batch.targets.square().sum(dim=(0, 1, 3, 4)).min() > 0:
-            estimates = network(*batch[:5], *empty_state(1, device))[0]
-            before, after = (
-                ((guess - batch.targets) * batch.scales).square().sum(dim=(0, 1, 3, 4))
-                for guess in (batch.spectra[:, :, 1:2], estimates)
-            )
-            gains[path.stem.partition("-")[0]] += (10 * (before / after).log10()).tolist()
+    for scenes in torch.arange(len(store.paths), device=DEVICE).split(_SCORED_AT_ONCE):
+        batch = stretch(store, scenes, torch.zeros_like(scenes), SCENE_HOPS)
+        estimates = network(batch.spectra, *batch.evidence, empty_state(len(scenes), DEVICE))[0]
+        whole, before, after = (
+            ((guess - batch.targets) * batch.scales).square().sum(dim=(0, 3, 4))
+            for guess in (0, batch.spectra[:, :, NOW, None], estimates)
+        )
+        for scene, own, gain in zip(scenes.tolist(), whole, (10 * (before / after).log10()).tolist(), strict=True):
+            gains[store.paths[scene].stem.partition("-")[0]] += gain if own.min() > 0 else []
     return {kind: float(np.mean(own)) for kind, own in sorted(gains.items())}

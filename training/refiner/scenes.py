@@ -15,13 +15,13 @@ from rtsep.voices.voiceprints import voiceprint_of
 from training.data import rooms
 from training.data.surroundings import Microphone, Surroundings, coloured, heard, some_microphone
 from training.data.talkers import at_speed
+from training.refiner.store import SCENE_HOPS
 
-SCENE_HOPS = 768
 _SAMPLES = SCENE_HOPS * HOP
-KINDS = ("studio", "desk", "table", "desk", "call", "studio", "call", "desk", "table", "call")
-_CAST, _SCENES = 4, 6
-_READER_SHARE = 0.4  # only they were recorded on more than one day, and the voiceprint network never heard them
-_LEAST_SAMPLES = 22 * RATE
+KINDS = ("studio", "desk", "table", "desk", "call", "studio", "desk", "studio", "table", "call")
+_CAST, SCENES = 4, 12
+_READER_ODDS = 2.0  # only they were recorded on more than one day, and the voiceprint network never heard them
+_LEAST_SAMPLES, _LEAST_STUDIO_SAMPLES = 17 * RATE, 55 * RATE
 
 
 class Talker(NamedTuple):
@@ -38,8 +38,9 @@ class Scene(NamedTuple):
 
 class Scenes:
     def __init__(self, readers: Sequence[Floats], crowd: Sequence[Floats], surroundings: Surroundings) -> None:
-        self._readers, self._around = readers, surroundings
-        self._crowd = [speech for speech in crowd if len(speech) > _LEAST_SAMPLES]
+        self._speech, self._around = [*readers, *crowd], surroundings
+        self._lengths = np.array([len(speech) for speech in self._speech])
+        self._odds = self._lengths**0.7 * np.where(np.arange(len(self._speech)) < len(readers), _READER_ODDS, 1)
 
     def sitting(self, kind: str, rng: np.random.Generator) -> Iterator[Scene]:
         """Several scenes with one room, microphone and cast, since enrolling is dear."""
@@ -49,7 +50,7 @@ class Scenes:
         noise = self._around.noise(40 * RATE, rng) * (0.6 if in_room or rng.random() < 0.15 else 0)
         cast = []
         for number, speech in enumerate(self._speakers(kind, rng)):
-            said, unheard = _divided(speech, rng.choice([70, 250, 300]) if kind == "studio" else None, rng)
+            said, unheard = _divided(speech, rng.choice([60, 120, 300]) if kind == "studio" else None, rng)
             seat = seats[number] if seats else None
             if seats and kind != "studio" and rng.random() < (0.4 if kind == "table" else 0.7):
                 # At a table this stands for a guest, whose voice is learned where they sit.
@@ -61,23 +62,22 @@ class Scenes:
                 cast.append(Talker(enroll("talker", [said.astype(np.float32)]), unheard, seat))
             except InputError:  # the noise has drowned most of it
                 continue
-        for _ in range(_SCENES * (1 + (kind == "studio")) * (len(cast) > 1)):
+        for _ in range(SCENES * (len(cast) > 1)):
             yield _scene(kind, cast, microphone, noise, rng)
 
     def _speakers(self, kind: str, rng: np.random.Generator) -> list[Floats]:
-        readers = _CAST if kind == "studio" else rng.binomial(_CAST, _READER_SHARE)
-        chosen = [self._readers[n] for n in rng.choice(len(self._readers), readers, replace=False)]
-        return chosen + [self._crowd[n] for n in rng.choice(len(self._crowd), _CAST - readers, replace=False)]
+        odds = self._odds * (self._lengths > (_LEAST_STUDIO_SAMPLES if kind == "studio" else _LEAST_SAMPLES))
+        return [self._speech[n] for n in rng.choice(len(odds), _CAST, replace=False, p=odds / odds.sum())]
 
 
 def _divided(speech: Floats, seconds: float | None, rng: np.random.Generator) -> tuple[Floats, Floats]:
     """At a random speed: what they enrol from, and up to 90 s of the rest, from as far away in it as can be."""
     wanted = seconds or np.exp(rng.uniform(np.log(7), np.log(40))) + rng.uniform(0, 20)
-    length = min(round(wanted * RATE), round(0.66 * len(speech)), len(speech) - _SAMPLES)
-    turned, speed = np.roll(speech, rng.integers(len(speech))), rng.integers(87, 114) / 100
+    length = min(round(wanted * RATE), round(0.66 * len(speech)), len(speech) - 10 * RATE)
+    turned, speed = np.roll(speech, rng.integers(len(speech))), rng.integers(82, 117) / 100
     rest = turned[length:]
     rest = rest[max(len(rest) - 90 * RATE, 0) // 2 :][: 90 * RATE]
-    later_speed = speed + rng.integers(-2, 3) / 100 * (rng.random() < 0.3)  # nobody sounds the same every day
+    later_speed = speed + rng.integers(-3, 4) / 100 * (rng.random() < 0.5)  # nobody sounds the same every day
     return rooms.at_level(at_speed(turned[:length], speed)), rooms.at_level(at_speed(rest, later_speed))
 
 
@@ -104,7 +104,7 @@ def _pair(cast: list[Talker], rng: np.random.Generator) -> tuple[Talker, Talker]
     kind, own = rng.random(), voiceprint_of(first.voice)
     if kind < 0.02:
         return first, first
-    return first, max(rest, key=lambda other: voiceprint_of(other.voice) @ own) if kind < 0.4 else rest[0]
+    return first, max(rest, key=lambda other: voiceprint_of(other.voice) @ own) if kind < 0.5 else rest[0]
 
 
 def _gates(kind: str, rng: np.random.Generator) -> Floats:

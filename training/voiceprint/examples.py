@@ -1,28 +1,37 @@
 """Endless short examples: one voice, a change of turn or two voices at once, each in a new room and microphone."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from scipy import fft, ndimage
+from scipy import fft
 from torch import Tensor
+from torch.nn import functional
 
 from rtsep.arrays import Floats
 from rtsep.signal.bandwidth import HZ, telephone
-from rtsep.signal.framing import ASYMMETRIC, BINS, HANN, HOP, RATE, WINDOW, power, spectrogram
-from rtsep.voiceprint.shape import FILTERBANK, STEP_HOPS
+from rtsep.signal.framing import ASYMMETRIC, BINS, HANN, HOP, WINDOW
+from rtsep.voiceprint.shape import BANDS, FILTERBANK, STEP_HOPS
 from training.data import acoustics
+from training.steps import DEVICE, normal, tensor, uniform
+from training.voiceprint.sources import SAMPLES, Recordings, Speakers, drawn, room_spectra
 
-STEPS = 72
+STEPS = 72  # the first steps of SAMPLES are dropped: the room's tail wraps round into them
 _STEP = STEP_HOPS * HOP
-_SAMPLES = 80 * _STEP  # the first steps are dropped: the room's tail wraps round into them
-# Squeezed into _SAMPLES, each length gives another pitch and vocal tract, and so another speaker.
-_LENGTHS = (32400, 35280, _SAMPLES, 42000, 45360)
-SPEEDS = len(_LENGTHS)
-_ROOMS = 400
-_PITCHES = (0.9, 0.95, 1.05, 1.1, 1.18)
-_ENVELOPE_CEPSTRA = 28
-_RIPPLE_BINS, _MOST_RIPPLE_NATS = (2, 20), 2.0
+_PITCHES, _ENVELOPE_CEPSTRA = (0.88, 0.94, 1.05, 1.1, 1.2), 28
+_KNOTS = 12
+_WHOLE, _ABSENT = [(-1, -1), (2, 2), (0, 0)], [(2, 2), (2, 2), (-99, -99)]
+# Each kind's share, and for both voices the ranges of their start and end, in fractions of the example, and gain in dB.
+_KINDS: list[tuple[Any, ...]] = [
+    (0.08, _ABSENT, _ABSENT),
+    (0.37, _WHOLE, _ABSENT),
+    (0.11, [(0.1, 0.5), (0.8, 1.4), (0, 0)], _ABSENT),
+    (0.07, _WHOLE, [(-1, -1), (2, 2), (-24, -13)]),
+    (0.08, [(-1, -1), (0.3, 0.6), (0, 0)], [(0.3, 0.5), (2, 2), (-6, 6)]),
+    (0.09, [(-1, -1), (0.45, 0.9), (0, 0)], [(0.5, 0.7), (2, 2), (-6, 6)]),
+    (0.20, _WHOLE, [(-1, -1), (2, 2), (-6, 6)]),
+]
+_WORN_SHARE = 0.5
 
 
 class Batch(NamedTuple):
@@ -32,112 +41,77 @@ class Batch(NamedTuple):
     counts: Tensor  # (B, STEPS): how many are speaking
 
 
+def _chance(share: float, *shape: int) -> Tensor:
+    return uniform(0, 1, *shape) < share
+
+
 class Examples:
     def __init__(self, speech: list[Floats], measured: list[list[Floats]], noises: list[Floats]) -> None:
-        rng = np.random.default_rng(0)
-        self._speech = [np.resize(x, max(len(x), 2 * _SAMPLES)) / x.std() for x in speech]
-        self._ripples = _ripples(self._speech)
-        self._odds = np.cumsum([min(len(x), 60 * RATE) ** 0.7 for x in speech])
-        self._front_ends = [
-            [fft.rfft(seat / np.linalg.norm(seat), _SAMPLES) for seat in acoustics.some_room(measured, rng)]
-            for _ in range(_ROOMS)
-        ]
-        self._noises = noises
-        self._repitchers = [torch.from_numpy(_repitcher(ratio)) for ratio in _PITCHES]
+        self.speakers, self._rooms, self._noises = Speakers(speech), room_spectra(measured), Recordings(noises, SAMPLES)
+        self._kinds, self._ranges = tensor([k[0] for k in _KINDS]).cumsum(0)[:-1], tensor([k[1:] for k in _KINDS])
+        self._windows, self._filterbank = tensor([HANN.analysis, ASYMMETRIC.analysis]), tensor(FILTERBANK)
+        self._repitchers, self._hz, self._telephone = (
+            tensor(list(map(_repitcher, _PITCHES))),
+            *tensor([HZ, telephone(HZ)]),
+        )
+        knots = np.log(np.geomspace(300, 8300, _KNOTS))
+        self._between_knots = tensor([np.interp(np.log(HZ + 300), knots, one) for one in np.eye(_KNOTS)])
 
-    def batch(self, size: int, rng: np.random.Generator) -> Batch:
-        rows = [self._row(rng) for _ in range(size)]
-        sounds, speakers, shares, counts = (torch.from_numpy(np.stack(part)) for part in zip(*rows, strict=True))
-        window = (ASYMMETRIC if rng.random() < 0.15 else HANN).analysis
-        frames = sounds[:, -(STEPS * _STEP + WINDOW - HOP) :].unfold(1, WINDOW, HOP) * torch.from_numpy(window)
-        spectra = torch.view_as_real(torch.from_numpy(fft.rfft(frames.numpy()))).square_()[:, :, 1:-1]
-        powers = spectra[..., 0] + spectra[..., 1] + 1e-9
-        strained = slice(size // 3)
-        powers[strained] = (powers[strained].log() @ self._repitchers[rng.integers(len(_PITCHES))]).exp()
-        powers *= torch.from_numpy(np.stack([_microphone(rng) for _ in rows]))[:, None]
-        return Batch(powers @ torch.from_numpy(FILTERBANK), speakers, shares, counts)
+    def batch(self, size: int) -> Batch:
+        least, most = self._ranges[torch.searchsorted(self._kinds, uniform(0, 1, size))].unbind(-1)
+        spans = least.lerp(most, uniform(0, 1, size, 2, 3))
+        speakers, spectra = self.speakers.spoken(spans[..., :2].flatten(0, 1))
+        seats = uniform(0, 1, size, acoustics.SEATS).argsort()[:, :2]
+        rooms = self._rooms[drawn(len(self._rooms), size, 1), seats].where(_chance(0.72, size, 1, 1), 1)
+        heard, gains = torch.fft.irfft(spectra.view_as(rooms) * rooms), 10 ** (spans[..., 2:] / 20)
+        noise = self._noises.pieces(drawn(len(self._noises), size), SAMPLES) * 10 ** (-uniform(8, 45, size, 1) / 20)
+        sounds, peaks = (
+            (heard * gains).sum(dim=1) + noise,
+            uniform(0.7, 2.5, size, 1).where(_chance(0.05, size, 1), 1e3),
+        )
 
-    def _row(self, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
-        room = self._front_ends[rng.integers(_ROOMS)] if rng.random() < 0.72 else None
-        noise = self._noises[rng.integers(len(self._noises))]
-        noise = noise[rng.integers(len(noise) - _SAMPLES) :][:_SAMPLES]
-        sound = noise * np.float32(10 ** (-rng.uniform(8, 45) / 20)) + np.float32(1e-6)
-        speakers, powers = np.full(2, -1), np.zeros((2, STEPS), np.float32)
-        loud, spans = np.zeros((2, STEPS), bool), _spans(rng)
-        for number, ((start, end, gain_db), seat) in enumerate(
-            zip(spans, rng.permutation(acoustics.SEATS), strict=False)
-        ):
-            speaker, spectrum = self._spoken(start, end, rng)
-            heard = fft.irfft(spectrum * room[seat] if room else spectrum)
-            own = np.square(heard[-STEPS * _STEP - HOP : -HOP]).reshape(STEPS, -1).mean(axis=1)
-            sound += heard * np.float32(10 ** (gain_db / 20))
-            powers[number] = own * 10 ** (gain_db / 10)
-            if gain_db > -12:
-                speakers[number], loud[number] = speaker, own > 8e-3
-        if rng.random() < 0.03:
-            sound = sound.clip(*np.float32(rng.uniform(0.7, 2.5)) * np.array([-1, 1], np.float32))
-        lately = ndimage.maximum_filter1d(loud, 7, origin=3, mode="constant")
-        shares = (powers / (powers.sum(axis=0) + 1e-9)) ** 2 * lately
-        return sound, speakers, shares.astype(np.float32), lately.sum(axis=0)
+        own, present = (
+            heard[..., -STEPS * _STEP - HOP : -HOP].unflatten(2, (STEPS, -1)).square().mean(dim=3),
+            gains > 0.25,
+        )
+        lately = functional.max_pool1d(functional.pad(((own > 8e-3) & present).float(), (6, 0)), 7, stride=1)
+        own = own * gains**2
+        shares = (own / (own.sum(dim=1, keepdim=True) + 1e-9)) ** 2 * lately
+        speakers = speakers.view(size, 2).where(present[..., 0], -1)
+        return Batch(self._powers(sounds.clamp(-peaks, peaks)), speakers, shares, lately.sum(dim=1).long())
 
-    def _spoken(self, start: float, end: float, rng: np.random.Generator) -> tuple[int, np.ndarray]:
-        """Someone's number, and the spectrum of their speech between two fractions of the example."""
-        person, speed = self._odds.searchsorted(rng.random() * self._odds[-1]), rng.integers(SPEEDS)
-        speech, length = self._speech[person], _LENGTHS[speed]
-        dry = speech[rng.integers(len(speech) - length) :][:length].copy()
-        if start > 0 or end < 1:
-            ramp = np.linspace(0, 1, length, dtype=np.float32)
-            dry *= (np.minimum(ramp - np.float32(start), np.float32(end) - ramp) * 60).clip(0, 1)
-        # Nearly everyone was recorded once, so the ripple of their own desk would name them. It is traded for another.
-        other = self._ripples[rng.integers(len(self._ripples))]
-        ripple = rng.uniform(-1.4, 1.4) * other - rng.uniform(0.4, 1.2) * self._ripples[person]
-        gains = np.interp(fft.rfftfreq(length, 1 / RATE), HZ, np.exp(ripple / 2) * _SAMPLES / length)
-        spectrum = fft.rfft(dry) * gains.astype(np.float32)
-        bins = _SAMPLES // 2 + 1
-        # Slowed speech has no top octave, which would give its speed away.
-        missing = bins - len(spectrum)
-        filled = np.concatenate([spectrum[:-600], spectrum[-1200 - missing : -600]]) if missing > 0 else spectrum[:bins]
-        return int(person * SPEEDS + speed), filled
+    def _powers(self, sounds: Tensor) -> Tensor:
+        size = len(sounds)
+        frames = sounds[:, -(STEPS * _STEP + WINDOW - HOP) :].unfold(1, WINDOW, HOP)
+        spectra = torch.fft.rfft(frames * self._windows[_chance(0.15, size, 1).long()])[..., 1:-1]
+        powers = spectra.real**2 + spectra.imag**2 + 1e-9
+        strained = powers[: size // 3 // len(_PITCHES) * len(_PITCHES)].view(len(_PITCHES), -1, BINS)
+        strained[:] = (strained.log() @ self._repitchers).exp()
+        return _worn((powers * self._microphones(size)[:, None]) @ self._filterbank)
+
+    def _microphones(self, size: int) -> Tensor:
+        """(size, BINS) gains in power. The tilt also stands for vocal effort."""
+        tilts = normal(12, size, 1) * torch.linspace(-1, 1, _KNOTS, device=DEVICE)
+        response_db = uniform(0.1, 1, size, 1) * (normal(5.5, size, _KNOTS) + tilts) @ self._between_knots
+        cheap = (
+            1 / (1 + (uniform(40, 220, size, 1) / self._hz) ** 4) / (1 + (self._hz / uniform(4500, 1e4, size, 1)) ** 12)
+        )
+        return 10 ** (response_db / 10) * self._telephone.where(
+            _chance(0.1, size, 1), cheap.where(_chance(0.26, size, 1), 1)
+        )
 
 
-def _ripples(speech: list[Floats]) -> Floats:
-    """(people, BINS): the peaks and dips of each one's mean log spectrum, in nats."""
-    means = []
-    for said in speech:
-        powers = power(spectrogram(said[: 20 * RATE]))
-        means.append(np.log(powers[powers.sum(axis=1) > 0.1 * powers.sum(axis=1).mean()]).mean(axis=0))
-    fine, broad = (ndimage.gaussian_filter1d(means - np.mean(means, axis=0), bins) for bins in _RIPPLE_BINS)
-    return (fine - broad).clip(-_MOST_RIPPLE_NATS, _MOST_RIPPLE_NATS)
-
-
-def _spans(rng: np.random.Generator) -> list[tuple[float, float, float]]:
-    """When each voice starts and ends, as fractions of the example, and its gain in dB."""
-    kind, whole = rng.random(), (-1.0, 2.0, 0.0)
-    if kind < 0.08:
-        return []
-    if kind < 0.47:
-        return [whole]
-    if kind < 0.58:
-        return [(rng.uniform(0.1, 0.5), rng.uniform(0.8, 1.4), 0)]
-    if kind < 0.65:
-        return [whole, (-1, 2, -rng.uniform(13, 24))]
-    if kind < 0.82:
-        change = rng.uniform(0.3, 0.7)
-        return [(-1, change + rng.uniform(-0.15, 0.3), 0), (change, 2, rng.uniform(-6, 6))]
-    return [whole, (-1, 2, rng.uniform(-6, 6))]
-
-
-def _microphone(rng: np.random.Generator) -> Floats:
-    """(BINS,) gains in power. The tilt also stands for vocal effort."""
-    knots = np.linspace(-1, 1, 12)
-    response_db = rng.uniform(0.1, 1) * (rng.normal(0, 5.5, len(knots)) + rng.normal(0, 12) * knots)
-    gains = 10 ** (np.interp(np.log(HZ + 300), np.log(np.geomspace(300, 8300, len(knots))), response_db) / 10)
-    kind = rng.random()
-    if kind < 0.06:
-        gains *= telephone(HZ)
-    elif kind < 0.3:
-        gains /= (1 + (rng.uniform(40, 220) / HZ) ** 4) * (1 + (HZ / rng.uniform(4500, 10000)) ** 12)
-    return gains.astype(np.float32)
+def _worn(powers: Tensor) -> Tensor:
+    """As if through a noise suppressor, a compressor, and a codec that drops a few bands."""
+    size, logs = len(powers), powers.log()
+    mean = powers.mean(dim=1, keepdim=True)
+    floor = mean * 10 ** (-uniform(10, 35, size, 1, 1) / 10)
+    logs = logs + (powers / (powers + floor)).log().clamp(min=-4) * _chance(_WORN_SHARE / 2, size, 1, 1)
+    loudness = (powers.sum(dim=2, keepdim=True) / mean.sum(dim=2, keepdim=True)).log().clamp(min=-5)
+    logs = logs + loudness * uniform(-0.3, 0.2, size, 1, 1) * _chance(_WORN_SHARE / 2, size, 1, 1)
+    away = (torch.arange(BANDS, device=DEVICE) - uniform(0, BANDS, size, 1, 1)).abs()
+    dropped = (away < uniform(0, 5, size, 1, 1)) & _chance(_WORN_SHARE, size, 1, 1)
+    return (logs - 12 * dropped).exp() + 1e-20
 
 
 def _repitcher(ratio: float) -> Floats:
