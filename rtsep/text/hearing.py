@@ -18,18 +18,18 @@ from rtsep.text.recogniser import Recogniser
 from rtsep.text.spelling import plain_words
 
 _SKIPPED_HOPS = 50  # Whisper may pass over a turn. This much speech with no words is heard again
-_LONG_OVERLAP_HOPS = 130  # one this long is real, and a live final need not wait for a second pass
 _NEAR_SAMPLES = RATE // 4
 _UNMASKED_DOUBT = 0.15  # of a word that the whole sound did not give, though no other word hid it
 _Words = dict[Piece, list[Word]]
 
 
-def words_of(wanted: Sequence[Piece], company: Sequence[Piece], recogniser: Recogniser) -> list[list[Word]]:
-    """For each that is `wanted`. The `company` is heard with them."""
+def words_of(
+    wanted: Sequence[Piece], company: Sequence[Piece], recogniser: Recogniser, *, apart: bool = False
+) -> list[list[Word]]:
+    """For each that is `wanted`. The `company` is heard with them, unless they are to be heard `apart`."""
     pieces = [*wanted, *company]
     one_language = all(piece.shares_language(pieces[0]) for piece in pieces)
-    drowned = len(wanted) == 1 and sum(map(wanted[0].shared_hops, company)) > _LONG_OVERLAP_HOPS
-    found = (_together if one_language and not drowned else _apart)(wanted, pieces, recogniser)
+    found = (_together if one_language and not apart else _apart)(wanted, pieces, recogniser)
     return [piece.spans.believed(found[piece]) for piece in wanted]
 
 

@@ -14,6 +14,7 @@ from rtsep.text.transcriber import Transcriber
 from rtsep.text.utterance import Utterance
 
 _MOST_SAMPLES = 10 * RATE  # less than the longest utterance, so that no final is later than that one's
+_REAL_OVERLAP_HOPS = 40  # after this much, their own stream alone gives as good a final, in one pass
 
 
 class LiveTranscriber(Transcriber):
@@ -30,7 +31,9 @@ class LiveTranscriber(Transcriber):
             return utterance.final(())
         self._earlier = [each for each in self._earlier if own.active[-1] - each.active[-1] < MEMORY_SAMPLES]
         others = *self._begun_beside(utterance), *reversed(self._earlier)
-        (words,) = hearing.words_of([own], lane.company([own], others, _MOST_SAMPLES, MEMORY_SAMPLES), self._recogniser)
+        company = lane.company([own], others, _MOST_SAMPLES, MEMORY_SAMPLES)
+        overlapped = sum(map(own.shared_hops, company)) > _REAL_OVERLAP_HOPS
+        (words,) = hearing.words_of([own], company, self._recogniser, apart=overlapped)
         self._earlier.append(replace(own, written=words))
         return utterance.final(words, opening=False)
 

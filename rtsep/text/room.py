@@ -14,8 +14,9 @@ class RoomSound:
         self._hops: dict[int, Floats] = {}
 
     def push(self, audio: Audio) -> None:
-        summed = self._hops.setdefault(audio.start_sample, np.zeros(max(len(audio.samples), HOP), np.float32))
-        summed[: len(audio.samples)] += audio.samples
+        if audio.start_sample not in self._hops:
+            self._hops[audio.start_sample] = np.zeros(max(len(audio.samples), HOP), np.float32)
+        self._hops[audio.start_sample][: len(audio.samples)] += audio.samples
         while (oldest := next(iter(self._hops))) < audio.start_sample - _KEPT_SAMPLES:
             del self._hops[oldest]
 
