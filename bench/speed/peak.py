@@ -18,10 +18,10 @@ from rtsep.kernels.simd import LANES, spread, total
 from rtsep.separation import max_model
 from rtsep.separation.band import kappa
 from rtsep.separation.hmm import Hmm
-from rtsep.separation.likelihood import NOISE_SCALE
+from rtsep.separation.likelihood import MaxFrame
 from rtsep.separation.refiner.shape import PATCHES, WIDTH
 from rtsep.separation.search import CANDIDATES, Viterbi, best_pairs
-from rtsep.separation.sketch import shortlists
+from rtsep.separation.sketch import shortlist
 from rtsep.signal.framing import BINS, spectrogram
 from rtsep.signal.front_end import FrontEnd
 from tests.synthetic import speech
@@ -46,15 +46,14 @@ def kernels() -> Iterator[tuple[str, int, Callable[[], object]]]:
     front_end = FrontEnd()
     *_, frame = map(front_end.observe, spectrogram(speech("low", 3, seed=2) + speech("high", 3, seed=2))[:20])
     observed, log_priors = np.stack([frame.log_powers] * 2), np.zeros((2, len(a.prior)), np.float32)
-    noise = max_model.noise_ratios(frame.log_powers - frame.noise, NOISE_SCALE)
-    ranked = observed, a.sketch, b.sketch, noise, log_priors, CANDIDATES
-    yield "rank every state", 13 * log_priors.size * a.sketch.shape[1], lambda: shortlists(*ranked)
+    whole = MaxFrame((a, b), observed, frame.log_powers - frame.noise, log_priors, CANDIDATES)
+    states, scores = whole.states, whole.log_likelihoods
+    ranked = observed, a.sketch, b.sketch, whole.noise, log_priors, states
+    yield "rank every state", 13 * log_priors.size * a.sketch.shape[1], lambda: shortlist(*ranked)
 
-    states = shortlists(*ranked)
-    scored = observed, a.table, b.table, states
-    yield "score pairs", (45 * states.size + 2 * CANDIDATES**2) * BINS, lambda: max_model.score(*scored, noise)
+    scored = observed, a.table, b.table, states, whole.noise, scores
+    yield "score pairs", (45 * states.size + 2 * CANDIDATES**2) * BINS, lambda: max_model.score(*scored)
 
-    scores = max_model.score(*scored, noise)
     scores *= kappa(slice(0, BINS))
     lag_hops = Settings().lag_hops
     search = Viterbi(np.stack([a.prior, b.prior]), (a.transitions, b.transitions), lag_hops)
@@ -62,11 +61,15 @@ def kernels() -> Iterator[tuple[str, int, Callable[[], object]]]:
 
     pairs = best_pairs(scores)
     operations = (5 * len(pairs.rows) + 48 * (len(set(pairs.rows)) + len(set(pairs.columns)))) * BINS
-    yield "masks", operations, lambda: max_model.explain(*scored, noise, *pairs)
+    yield "masks", operations, lambda: whole.explain(pairs)
 
     weights, rows = np.ones((4 * WIDTH, 2 * WIDTH), np.float32), np.ones((PATCHES, 2 * WIDTH), np.float32)
-    panels = layers.packed(weights, weights[:, 0])
-    yield "the refiner's largest product", 2 * PATCHES * weights.size, lambda: layers.linear(rows, panels)
+    panels, results = layers.packed(weights, weights[:, 0]), np.empty((PATCHES, 4 * WIDTH), np.float32)
+    yield (
+        "the refiner's largest product, in 16 bits",
+        2 * PATCHES * weights.size,
+        lambda: layers.linear(rows, panels, results),
+    )
 
 
 def print_table() -> None:

@@ -17,13 +17,13 @@ from rtsep.separation.gains import new_gain
 from rtsep.separation.hmm import Hmm
 from rtsep.separation.likelihood import MaxFrame
 from rtsep.separation.refiner.refiner import Refiner
+from rtsep.separation.refiner.shape import TRACKER_HINTS
 from rtsep.separation.search import CANDIDATES, Viterbi, best_pairs
 from rtsep.separation.separator import Separator
 from rtsep.signal.framing import BINS, HOP, spectrogram
 from rtsep.signal.front_end import Frame, FrontEnd
 from rtsep.signal.transform import Analyser, Synthesiser
 from rtsep.speakers.enrolled import Enrolled
-from rtsep.speakers.floor import TRACKER_HINTS
 from rtsep.speakers.networks import shipped_networks
 from rtsep.speakers.tracker import SpeakerTracker
 from rtsep.voiceprint.network import VoiceprintStream, shipped_weights

@@ -18,8 +18,6 @@ from rtsep.signal.framing import HOP
 from rtsep.signal.transform import Cutter
 from rtsep.voices.voice import Voice
 
-_LOUDEST_SAMPLE = 1e5
-
 log = logging.getLogger(__name__)
 
 
@@ -87,8 +85,6 @@ class Engine:
             raise InputError(f"the engine takes one channel of samples, not an array of shape {block.shape}")
         if self._flushed:
             raise InputError("this engine has been flushed; make a new one for a new stream")
-        if len(block) and not np.abs(block).max() < _LOUDEST_SAMPLE:
-            block = np.where(np.abs(block) < _LOUDEST_SAMPLE, block, np.float32(0))
         self._samples_in += len(block)
         return self._run(block)
 

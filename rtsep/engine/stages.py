@@ -1,12 +1,12 @@
 """From a hop's samples to two talkers' spectra: in one compiled call, or for the paper's other modes in Python."""
 
 import operator
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
 from rtsep.arrays import Complexes, Floats
-from rtsep.engine.hop import MEMORY, ROW_OF_RING, Seating, Tables, hop
+from rtsep.engine.hop import MEMORY, ROW_OF_RING, SPARE_ROWS, Seating, Tables, hop, state_of
 from rtsep.engine.model import Model
 from rtsep.engine.ring import FrameRing, Row
 from rtsep.kernels.records import Record
@@ -25,6 +25,8 @@ from rtsep.voices.voice import Voice
 
 if TYPE_CHECKING:
     from rtsep.grammar.listener import GrammarListener
+
+_hop = hop.get_overload(hop.signatures[0])  # spares each call the search for its arguments' types
 
 
 class Stages(Protocol):
@@ -45,12 +47,13 @@ class CompiledStages:
 
     def __init__(self, model: Model, ring: FrameRing, tracker: SpeakerTracker) -> None:
         self._ring, self._tracker, self._lag_hops = ring, tracker, model.settings.lag_hops
-        self._memories, self._rows = MEMORY.array(1), ROW_OF_RING.array(self._lag_hops + 2)
+        self._memories, self._rows = MEMORY.array(1), ROW_OF_RING.array(self._lag_hops + SPARE_ROWS)
         self.memory, self._frames = self._memories[0], [(frame, frame["spectrum"]) for frame in self._rows["frame"]]
-        self._separated, self._hops = self.memory["separated"], 0
+        self._newest, self._separated, self._hops = self.memory["newest"], self.memory["separated"], 0
         windows = model.windows.analysis, model.windows.of_offset
         self._tables = Tables(*windows, *model.voiceprint_weights[:2], refiner.shipped_weights())
         self._gains: tuple[Record, ...] = None, None
+        self._held: tuple[Any, ...] = None, None, None
 
     def seat(self, voices: tuple[Voice, Voice], gains: tuple[Record, Record]) -> None:
         seat_votes(self.memory["votes"], voices, same_people=all(map(operator.is_, gains, self._gains)))
@@ -59,10 +62,13 @@ class CompiledStages:
         self._seating = Seating(searches, signature_tables(voices), gains[0].base, gains[1].base)
 
     def push(self, start_sample: int, samples: Floats, seats: tuple[Slot, Slot], hurried: bool) -> Complexes | None:
-        oldest, seating = self._ring.oldest(), self._seating
-        seatings = seating, oldest.kept if oldest else seating
-        own = self._memories, self._rows, self._tables, self._tracker.tracking
-        decided = hop(*own, *seatings, samples, hurried, self.refined and not hurried)
+        oldest, seating, tracking = self._ring.oldest(), self._seating, self._tracker.tracking
+        due_seating, held = oldest.kept if oldest else seating, self._held
+        if tracking is not held[0] or seating is not held[1] or due_seating is not held[2]:
+            self._held = tracking, seating, due_seating
+            self._state = state_of((self._memories, self._rows, self._tables, *self._held))
+        self._newest[:] = samples
+        decided = _hop(self._state, hurried, self.refined and not hurried)
         self._hops += 1
         frame, spectrum = self._frames[self._hops % len(self._frames)]
         self._ring.push(row := Row(start_sample, frame, spectrum, bool(frame["quiet"]), seats, seating))

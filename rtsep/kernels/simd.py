@@ -162,6 +162,37 @@ def _as_bits(_: Any, whole: Any) -> Any:
     return _VECTOR(whole), _lanewise(lambda builder, whole: builder.bitcast(builder.fptosi(whole, _INTEGERS), _FLOATS))
 
 
+@intrinsic
+def root(_: Any, positive: Any) -> Any:
+    def operation(builder: ir.IRBuilder, vector: ir.Value) -> ir.Value:
+        kind = ir.FunctionType(_FLOATS, [_FLOATS])
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.sqrt.v{LANES}f32"), [vector])
+
+    return _VECTOR(positive), _lanewise(operation)
+
+
+@intrinsic
+def add_pairs(_: Any, sums: Any, pairs: Any, pair: Any) -> Any:
+    """Whole numbers, in the bits of floats: to each lane's sum, the product of its two 16-bit numbers with `pair`'s.
+
+    One instruction makes twice as many of these products as of floats'.
+    """
+    halves, wide = (ir.VectorType(ir.IntType(bits), 2 * LANES) for bits in (16, 32))
+
+    def operation(builder: ir.IRBuilder, sums: ir.Value, *factors: ir.Value) -> ir.Value:
+        products = builder.mul(*(builder.sext(builder.bitcast(each, halves), wide) for each in factors))
+        even, odd = (builder.shuffle_vector(products, products, _INTEGERS([*range(n, 2 * LANES, 2)])) for n in (0, 1))
+        return builder.bitcast(builder.add(builder.bitcast(sums, _INTEGERS), builder.add(even, odd)), _FLOATS)
+
+    return _VECTOR(sums, pairs, pair), _lanewise(operation)
+
+
+@intrinsic
+def from_whole(_: Any, sums: Any) -> Any:
+    """The sums of `add_pairs`, as floats."""
+    return _VECTOR(sums), _lanewise(lambda builder, sums: builder.sitofp(builder.bitcast(sums, _INTEGERS), _FLOATS))
+
+
 def _reduction(name: str, *start: float) -> Callable[..., ir.Value]:
     def operation(builder: ir.IRBuilder, vector: ir.Value) -> ir.Value:
         operands = [*map(ir.FloatType(), start), vector]

@@ -7,10 +7,12 @@ from numba import njit, types
 
 from rtsep.arrays import Floats, Indices
 from rtsep.kernels import INNER, PART, STACK, TABLE
+from rtsep.kernels.scratch import scratch
+from rtsep.kernels.simd import LANES, whole_vectors
 from rtsep.separation.band import kappa
 from rtsep.separation.hmm import Hmm
 from rtsep.separation.likelihood import NOISE_SCALE
-from rtsep.separation.max_model import explain, noise_ratios, score
+from rtsep.separation.max_model import explain, fill_noise_ratios, score
 from rtsep.separation.search import (
     FRAMES,
     NEGLIGIBLE,
@@ -20,10 +22,12 @@ from rtsep.separation.search import (
     max_marginals,
     step,
 )
-from rtsep.separation.sketch import SKETCH, shortlists
+from rtsep.separation.sketch import SKETCH, shortlist
 from rtsep.voices.voice import BAND_WIDTHS, Voice
 
 BANDS = len(BAND_WIDTHS)
+CANDIDATES = LANES  # half as many as without the refiner, which makes up for the rest
+_MOST_PAIRS = CANDIDATES**2 + 1
 _KAPPAS = tuple(np.float32(kappa(slice(0, width))) for width in BAND_WIDTHS)
 _UNHEARD = 2e-3  # of the best pair's weight: lighter ones go on in the search, but hardly change a mask
 # For each band: both talkers' tables, the search's frames, both sketches, both transitions, and what is expected.
@@ -32,13 +36,11 @@ Searches = tuple[tuple[Any, ...], ...]
 
 
 @njit(**PART)
-def _scaled(table: Floats, width: int, factor: float) -> Floats:
-    """Its first columns."""
-    made = np.empty((len(table), width), np.float32)
-    for row in range(len(table)):
-        for column in range(width):
+def _scale(table: Floats, factor: float, made: Floats) -> None:
+    """As many columns as `made` has."""
+    for row in range(len(made)):
+        for column in range(made.shape[1]):
             made[row, column] = table[row, column] * np.float32(factor)
-    return made
 
 
 @njit(**INNER)
@@ -46,16 +48,17 @@ def push_bands(
     searches: Searches, number: int, observed: Floats, over_noise: Floats, last_states: Indices, states: Indices
 ) -> None:
     """Ranks, scores and searches. Fills `states` (BANDS, 2, C). Frames are numbered from the start of the search."""
-    count = states.shape[2]
+    scores = scratch((states.shape[2], states.shape[2]), np.float32)
     for band, (a, b, frames, sketch_a, sketch_b, moves_a, moves_b, expected) in enumerate(searches):
-        width = BAND_WIDTHS[band]
-        own, noise = _scaled(observed, width, 1.0), noise_ratios(over_noise[:width], NOISE_SCALE)
-        chosen = shortlists(own, sketch_a, sketch_b, noise, _scaled(expected, len(a), 1 / _KAPPAS[band]), count)
-        scores = _scaled(score(own, a, b, chosen, noise), count, float(_KAPPAS[band]))
-        step(frames, number, moves_a, moves_b, last_states[band], chosen, scores, expected, NEGLIGIBLE)
-        for talker in range(2):
-            for place in range(count):
-                states[band, talker, place] = chosen[talker, place]
+        width, log_priors = BAND_WIDTHS[band], scratch((2, len(a)), np.float32)
+        own, noise = scratch((2, width), np.float32), scratch((whole_vectors(width),), np.float32)
+        _scale(observed, 1.0, own)
+        fill_noise_ratios(over_noise[:width], NOISE_SCALE, noise)
+        _scale(expected, 1 / _KAPPAS[band], log_priors)
+        shortlist(own, sketch_a, sketch_b, noise, log_priors, states[band])
+        score(own, a, b, states[band], noise, scores)
+        _scale(scores, float(_KAPPAS[band]), scores)
+        step(frames, number, moves_a, moves_b, last_states[band], states[band], scores, expected, NEGLIGIBLE)
 
 
 @njit(**INNER)
@@ -64,16 +67,22 @@ def explain_bands(
     explained: Floats,
 ) -> None:  # fmt: skip
     """`newest` is negative if the voices have changed since, so that the search did not go on."""
-    start = 0
+    start, scores = 0, scratch((states.shape[2], states.shape[2]), np.float32)
+    rows, columns = scratch((_MOST_PAIRS,), np.int32), scratch((_MOST_PAIRS,), np.int32)
+    weights = scratch((_MOST_PAIRS,), np.float32)
     for band, (a, b, frames, _, _, _, _, _) in enumerate(searches):
         width, chosen = BAND_WIDTHS[band], states[band]
-        own, noise = _scaled(observed, width, 1.0), noise_ratios(over_noise[:width], NOISE_SCALE)
+        own, noise = scratch((2, width), np.float32), scratch((whole_vectors(width),), np.float32)
+        _scale(observed, 1.0, own)
+        fill_noise_ratios(over_noise[:width], NOISE_SCALE, noise)
         if newest < 0:
-            scores = _scaled(score(own, a, b, chosen, noise), chosen.shape[1], float(_KAPPAS[band]))
-            rows, columns, weights = heaviest_pairs(scores, SURVIVORS)
+            score(own, a, b, chosen, noise, scores)
+            _scale(scores, float(_KAPPAS[band]), scores)
+            count = heaviest_pairs(scores, SURVIVORS, (rows, columns, weights))
         else:
-            rows, columns, weights = max_marginals(frames, newest, number, _UNHEARD)
-        made = explain(own, a, b, chosen, noise, rows, columns, weights)
+            count = max_marginals(frames, newest, number, _UNHEARD, (rows, columns, weights))
+        made = scratch((2, 4, len(noise)), np.float32)
+        explain(own, a, b, chosen, noise, rows[:count], columns[:count], weights[:count], made)
         for talker in range(2):
             for kind in range(4):
                 for f in range(width):
@@ -83,7 +92,7 @@ def explain_bands(
 
 def new_searches(voices: tuple[Voice, Voice], lag_hops: int) -> Searches:
     return tuple(
-        (a.table, b.table, empty_frames(lag_hops), a.sketch, b.sketch, a.transitions, b.transitions,
+        (a.table, b.table, empty_frames(lag_hops, CANDIDATES), a.sketch, b.sketch, a.transitions, b.transitions,
          np.log([a.prior, b.prior]))
         for a, b in zip(*(map(Hmm.of, voice.bands) for voice in voices), strict=True)
     )  # fmt: skip

@@ -15,6 +15,7 @@ from numba import float64, njit, void
 from rtsep.arrays import Floats
 from rtsep.kernels import BRIEF, FAST, PART, TABLE
 from rtsep.kernels.records import Layout, Record
+from rtsep.kernels.scratch import scratch
 from rtsep.signal.framing import BINS
 from rtsep.signal.front_end import FRAME, Frame
 from rtsep.signal.running_level import LEVEL, add_to_level
@@ -117,7 +118,7 @@ def _solve(matrix: np.ndarray, values: np.ndarray) -> None:
 @njit(**PART)
 def _renew_channel(gain: Record, knots: np.ndarray) -> None:
     """The ripple's estimate leaves out the smooth part of it, which is the knots' to explain."""
-    raw, estimate = np.empty(BINS, np.float32), gain.ripple[_ESTIMATE]
+    raw, estimate = scratch((BINS,), np.float32), gain.ripple[_ESTIMATE]
     for f in range(BINS):
         raw[f] = gain.ripple[_EVIDENCE, f] / (gain.ripple[_CURVATURE, f] + np.float32(1 / _RIPPLE))
         estimate[f] = gain.channel[f] = raw[f]
@@ -136,8 +137,10 @@ def settle_gains(first: Record, second: Record) -> None:
     first.hops += 1
     if first.hops % _SOLVING_HOPS:
         return
-    precision, knots = _PRIOR_PRECISION.copy(), np.empty(2 * _KNOTS)
+    precision, knots = scratch((2 * _KNOTS, 2 * _KNOTS), np.float64), scratch((2 * _KNOTS,), np.float64)
     for k in range(2 * _KNOTS):
+        for column in range(2 * _KNOTS):
+            precision[k, column] = _PRIOR_PRECISION[k, column]
         sums = first.knots if k < _KNOTS else second.knots
         knots[k] = sums[_EVIDENCE, k % _KNOTS]
         precision[k, k] += sums[_CURVATURE, k % _KNOTS]

@@ -11,12 +11,12 @@ from numba import njit
 from rtsep.arrays import Floats
 from rtsep.kernels import PART
 from rtsep.kernels.records import Layout, Record
+from rtsep.kernels.scratch import scratch
 from rtsep.signal.framing import BINS
 from rtsep.signal.front_end import Frame
-from rtsep.voices.frame_scores import RECENT_CEPSTRA, best_components, push_cepstra
+from rtsep.voices.frame_scores import RECENT_CEPSTRA, push_cepstra, signature_score
 from rtsep.voices.voice import OTHERS, Voice
 
-SIGNATURE_HINTS = 5
 _SURE_NATS = 8.0
 _MEMORIES_FRAMES = (4, 24, 150)
 VOTES = Layout(cepstra=RECENT_CEPSTRA, averages=(len(_MEMORIES_FRAMES),), enrolled=float)
@@ -31,12 +31,14 @@ def seat_votes(votes: Record, voices: tuple[Voice, Voice], same_people: bool) ->
 @njit(**PART)
 def cast_vote(votes: Record, signatures: Floats, frame: Frame, channel_a: Floats, channel_b: Floats) -> float:
     """The frame's own vote, without the mean of the talkers' channels. A narrow frame has none."""
-    plain = np.empty(BINS, np.float32)
+    plain = scratch((BINS,), np.float32)
     for f in range(BINS):
         plain[f] = frame.log_powers[f] - (channel_a[f] + channel_b[f]) * np.float32(0.5)
     push_cepstra(plain, votes.cepstra)
-    scores = best_components(votes.cepstra, signatures, np.arange(2))
-    vote = 0.0 if frame.narrow else math.tanh((scores[0] - scores[1]) / _SURE_NATS)
+    lead = signature_score(votes.cepstra, signatures[0], frame.narrow) - signature_score(
+        votes.cepstra, signatures[1], frame.narrow
+    )
+    vote = math.tanh(lead / _SURE_NATS)
     for number, memory in enumerate(_MEMORIES_FRAMES):
         votes.averages[number] += frame.loud * (vote - votes.averages[number]) / memory
     return vote

@@ -2,11 +2,14 @@
 
 from typing import Protocol
 
+import numpy as np
+
 from rtsep.arrays import Floats, Indices
+from rtsep.kernels.simd import whole_vectors
 from rtsep.separation import max_model
 from rtsep.separation.hmm import Hmm
 from rtsep.separation.search import Pairs
-from rtsep.separation.sketch import shortlists
+from rtsep.separation.sketch import shortlist
 
 NOISE_SCALE = 1 / 1.4  # 1 / σ of a noise bin's log power
 
@@ -31,10 +34,14 @@ class MaxFrame:
     def __init__(
         self, hmms: tuple[Hmm, Hmm], observed: Floats, over_noise: Floats, log_priors: Floats, candidates: int
     ):
-        (a, b), noise = hmms, max_model.noise_ratios(over_noise, NOISE_SCALE)
-        self.states = shortlists(observed, a.sketch, b.sketch, noise, log_priors, candidates)
-        self.log_likelihoods = max_model.score(observed, a.table, b.table, self.states, noise)
-        self._scored = observed, a.table, b.table, self.states, noise
+        (a, b), count = hmms, min(candidates, log_priors.shape[1])
+        self.noise = np.empty(whole_vectors(len(over_noise)), np.float32)
+        self.states, self.log_likelihoods = np.empty((2, count), np.int32), np.empty((count, count), np.float32)
+        self._scored = observed, a.table, b.table, self.states, self.noise
+        max_model.fill_noise_ratios(over_noise, NOISE_SCALE, self.noise)
+        shortlist(observed, a.sketch, b.sketch, self.noise, log_priors, self.states)
+        max_model.score(*self._scored, self.log_likelihoods)
 
     def explain(self, pairs: Pairs) -> Floats:
-        return max_model.explain(*self._scored, *pairs)[:, :, : self._scored[0].shape[1]]
+        max_model.explain(*self._scored, *pairs, explained := np.empty((2, 4, len(self.noise)), np.float32))
+        return explained[:, :, : self._scored[0].shape[1]]

@@ -10,14 +10,14 @@ and r_a / (r_a + r_b + r_noise) is the probability that talker a holds the bin. 
 import math
 
 import numpy as np
-from numba import float32, njit
+from numba import float32, njit, void
 
 from rtsep.arrays import Floats, Indices
 from rtsep.kernels import FAST, LIST, LISTS, PART, ROW, STACK, TABLE
+from rtsep.kernels.scratch import scratch
 from rtsep.kernels.simd import (
     LANES,
     Vector,
-    aligned_zeros,
     exponent,
     load,
     log,
@@ -27,7 +27,6 @@ from rtsep.kernels.simd import (
     spread,
     store,
     total,
-    whole_vectors,
 )
 
 # Standard scores are held within this, so that no one bin can veto a state and eight ratios multiply within range.
@@ -67,26 +66,25 @@ def _ratio(z: Vector) -> Vector:
 
 
 @njit(**PART)
-def _padded(row: Floats) -> Floats:
-    longer = np.zeros(whole_vectors(len(row)), np.float32)
+def _pad(row: Floats, longer: Floats) -> None:
+    longer[len(row) :] = 0
     for f in range(len(row)):
         longer[f] = row[f]
-    return longer
 
 
-@njit(ROW(ROW, float32), **FAST)
-def noise_ratios(over_noise: Floats, scale: float) -> Floats:
+@njit(void(ROW, float32, ROW), **FAST)
+def fill_noise_ratios(over_noise: Floats, scale: float, ratios: Floats) -> None:
     """r of the noise, from the log spectrum less the noise's mean. In the padding it is one, and the talkers' zero."""
-    ratios = _padded(over_noise)
+    _pad(over_noise, ratios)
     for f in range(0, len(ratios), LANES):
         store(ratios, (f,), _ratio(_limited(load(ratios, (f,)) * scale)) * scale)
     ratios[len(over_noise) :] = 1
-    return ratios
 
 
 @njit(**PART)
-def _score_states(y: Floats, table: Floats, states: Indices, log_cdfs: Floats, ratios: Floats) -> None:
-    bins, y = len(y), _padded(y)
+def _score_states(observed: Floats, table: Floats, states: Indices, log_cdfs: Floats, ratios: Floats) -> None:
+    bins, y = len(observed), scratch((ratios.shape[1],), np.float32)
+    _pad(observed, y)
     for c, state in enumerate(states):
         logs = spread(0)
         for f in range(0, len(y), LANES):
@@ -114,33 +112,31 @@ def _log_products(rivals: Floats, one: Floats, two: Floats) -> tuple[Vector, Vec
 
 
 @njit(**PART)
-def _score_pairs(log_cdfs: Floats, ratios: Floats, noise: Floats) -> Floats:
+def _score_pairs(log_cdfs: Floats, ratios: Floats, noise: Floats, scores: Floats) -> None:
     """A vector holds sixteen of b's states."""
     _, count, width = ratios.shape
-    scores, logs = np.empty((count, count), np.float32), np.empty(LANES, np.float32)
-    rivals = aligned_zeros((width, LANES))
+    rivals, logs = scratch((width, LANES), np.float32), scratch((LANES,), np.float32)
     for first in range(0, count, LANES):
         lanes = min(LANES, count - first)
-        for lane in range(lanes):
+        for lane in range(LANES):
+            own = ratios[1, min(first + lane, count - 1)]
             for f in range(width):
-                rivals[f, lane] = ratios[1, np.uintp(first + lane), f] + noise[f]
+                rivals[f, lane] = own[f] + noise[f]
         for upper in range(0, count, 2):
             rows = np.uintp(upper), np.uintp(min(upper + 1, count - 1))
             for row, sums in zip(rows, _log_products(rivals, ratios[0, rows[0]], ratios[0, rows[1]])):  # noqa: B905
                 store(logs, (0,), sums + log_cdfs[0, row])
                 for lane in range(lanes):
                     scores[row, np.uintp(first + lane)] = logs[lane] + log_cdfs[1, np.uintp(first + lane)]
-    return scores
 
 
-@njit(TABLE(TABLE, STACK, STACK, LISTS, ROW), **FAST)
-def score(observed: Floats, a: Floats, b: Floats, states: Indices, noise: Floats) -> Floats:
-    """(C, C) joint log-likelihoods of `states` (2, C), from each `Hmm.table`."""
-    log_cdfs = np.empty(states.shape, np.float32)
-    ratios = np.empty((2, states.shape[1], len(noise)), np.float32)
+@njit(void(TABLE, STACK, STACK, LISTS, ROW, TABLE), **FAST)
+def score(observed: Floats, a: Floats, b: Floats, states: Indices, noise: Floats, scores: Floats) -> None:
+    """Fills the (C, C) joint log-likelihoods of `states` (2, C), from each `Hmm.table`."""
+    log_cdfs, ratios = scratch(states.shape, np.float32), scratch((2, states.shape[1], len(noise)), np.float32)
     for talker in range(2):
         _score_states(observed[talker], b if talker else a, states[talker], log_cdfs[talker], ratios[talker])
-    return _score_pairs(log_cdfs, ratios, noise)
+    _score_pairs(log_cdfs, ratios, noise, scores)
 
 
 @njit(**PART)
@@ -161,17 +157,19 @@ def _weigh_states(
             store(ratios, (c, f), _ratio(_limited((load(y, (f,)) - load(table, (states[c], 0, f))) * scale)) * scale)
 
 
-@njit(STACK(TABLE, STACK, STACK, LISTS, ROW, LIST, LIST, ROW), **FAST)
+@njit(void(TABLE, STACK, STACK, LISTS, ROW, LIST, LIST, ROW, STACK), **FAST)
 def explain(
     observed: Floats, a: Floats, b: Floats, states: Indices, noise: Floats, rows: Indices, columns: Indices,
-    weights: Floats,
-) -> Floats:  # fmt: skip
-    """(2, 4, padded F), averaged over weighted pairs: each talker's mask, expected log spectrum, and the slope and
-    curvature of the log-likelihood in that talker's gain. Few states are left, so r is made again rather than kept."""
-    width, ys, tables = len(noise), (_padded(observed[0]), _padded(observed[1])), (a, b)
-    shares, ratios = np.zeros(states.shape, np.float32), np.empty((2, states.shape[1], width), np.float32)
-    inverses = np.empty_like(ratios)
+    weights: Floats, explained: Floats,
+) -> None:  # fmt: skip
+    """Fills (2, 4, padded F), averaged over weighted pairs: each talker's mask, expected log spectrum, and the slope
+    and curvature of the log-likelihood in their gain. Few states are left, so r is made again rather than kept."""
+    width, tables = len(noise), (a, b)
+    ys, shares = scratch((2, width), np.float32), scratch(states.shape, np.float32)
+    ratios, inverses = scratch((*states.shape, width), np.float32), scratch((*states.shape, width), np.float32)
+    shares[:], explained[:] = 0, 0
     for talker, places in enumerate((rows, columns)):
+        _pad(observed[talker], ys[talker])
         _weigh_states(ys[talker], tables[talker], states[talker], places, weights, shares[talker], ratios[talker])
         for c in range(states.shape[1]):
             for f in range(0, width if shares[talker, c] else 0, LANES):
@@ -182,7 +180,6 @@ def explain(
             inverse = weight / (load(ratios, (0, row, f)) + load(ratios, (1, column, f)) + load(noise, (f,)))
             _add(inverses, (0, row, f), inverse)
             _add(inverses, (1, column, f), inverse)
-    explained = np.zeros((2, 4, width), np.float32)
     for talker in range(2):
         y, table = ys[talker], tables[talker]
         for c in range(states.shape[1]):
@@ -196,4 +193,3 @@ def explain(
                 _add(explained, (talker, 1, f), share * mean)
                 _add(explained, (talker, 2, f), present * (held * z * scale - (share - held) * ratio))
                 _add(explained, (talker, 3, f), present * held * scale * scale)
-    return explained

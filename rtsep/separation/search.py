@@ -2,10 +2,11 @@
 
 It sees only scores. The two chains are independent, so a step is taken one talker at a time. Instead of
 tracing back one path, it runs backwards over the lag and weights each surviving pair by the best path through it.
-Tables over pairs are CANDIDATES square, with zeros for pairs that were pruned or never proposed.
+Tables over pairs are square and whole vectors wide, with zeros for pairs that were pruned or never proposed.
 """
 
 from collections import deque
+from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -13,6 +14,7 @@ from numba import float32, int32, njit, types, void
 
 from rtsep.arrays import Floats, Indices
 from rtsep.kernels import FAST, LIST, LISTS, PART, ROW, TABLE
+from rtsep.kernels.scratch import scratch
 from rtsep.kernels.simd import LANES, aligned_zeros, at_least, exp, greatest, load, log, maximum, spread, store, total
 
 SURVIVORS = 256
@@ -47,20 +49,19 @@ class Dynamics(Protocol):
 
 
 @njit(**PART)
-def _best_products(left: Floats, right: Floats) -> Floats:
+def _best_products(left: Floats, right: Floats, best: Floats) -> None:
     """A matrix product, with the maximum in place of the sum."""
-    best = np.empty((CANDIDATES, CANDIDATES), np.float32)
-    for i in range(0, CANDIDATES, 2):
-        a = b = c = d = spread(0)
-        for k in range(CANDIDATES):
-            low, high = load(right, (k, 0)), load(right, (k, LANES))
-            a, b = maximum(a, low * left[i, k]), maximum(b, high * left[i, k])
-            c, d = maximum(c, low * left[i + 1, k]), maximum(d, high * left[i + 1, k])
-        store(best, (i, 0), a)
-        store(best, (i, LANES), b)
-        store(best, (i + 1, 0), c)
-        store(best, (i + 1, LANES), d)
-    return best
+    size = np.uintp(len(best))
+    for i in range(0, len(best), 4):
+        for j in range(0, len(best), LANES):
+            a = b = c = d = spread(0)
+            one, two, three, four = left[i], left[i + 1], left[i + 2], left[i + 3]
+            for k in range(size):
+                row = load(right, (k, j))
+                a, b = maximum(a, row * one[k]), maximum(b, row * two[k])
+                c, d = maximum(c, row * three[k]), maximum(d, row * four[k])
+            for offset, own in enumerate((a, b, c, d)):
+                store(best, (i + offset, j), own)
 
 
 @njit(**PART)
@@ -102,8 +103,8 @@ def _threshold(weights: Floats, survivors: int, negligible: float) -> float:
 
 
 @njit(**PART)
-def _likelihoods(log_likelihoods: Floats) -> Floats:
-    table = np.full((CANDIDATES, CANDIDATES), _UNPROPOSED, np.float32)
+def _fill_likelihoods(log_likelihoods: Floats, table: Floats) -> None:
+    table[:] = _UNPROPOSED
     for i in range(len(log_likelihoods)):
         for j in range(len(log_likelihoods)):
             table[i, j] = log_likelihoods[i, j]
@@ -111,32 +112,31 @@ def _likelihoods(log_likelihoods: Floats) -> Floats:
     for k in range(0, table.size, LANES):
         score = load(table, (0, k))
         store(table, (0, k), exp(maximum(score - best, _LEAST_LOG_LIKELIHOOD)) * at_least(score, _UNPROPOSED / 2))
-    return table
 
 
 @njit(**PART)
-def _listed(weights: Floats, least: float) -> tuple[Indices, Indices, Floats]:
-    room = int(_count_from(least, weights)) + 1
-    rows, columns, kept = np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room, np.float32)
-    count, bound = np.uintp(0), np.float32(least)
-    for i in range(CANDIDATES):
-        if greatest(maximum(load(weights, (i, 0)), load(weights, (i, LANES)))) >= bound:
-            for j in range(CANDIDATES):
+def _list(weights: Floats, least: float, pairs: tuple[np.ndarray, ...]) -> int:
+    """Returns how many there are. `pairs` needs room for one more."""
+    (rows, columns, kept), count, bound = pairs, np.uintp(0), np.float32(least)
+    for i in range(len(weights)):
+        for first in range(0, len(weights), LANES):
+            for j in range(first, first + LANES * (greatest(load(weights, (i, first))) >= bound)):
                 rows[count], columns[count], kept[count] = i, j, weights[i, j]
                 count += np.uintp(weights[i, j] >= bound)
     scale = np.float32(1) / kept[:count].sum()
     for k in range(count):
         kept[k] *= scale
-    return rows[:count], columns[:count], kept[:count]
+    return int(count)
 
 
 @njit(**PART)
 def _expect(transitions: Floats, states: Indices, forward: Floats, expected: Floats) -> None:
     """One talker's, who has the rows of `forward`."""
-    ahead, mass = np.zeros(transitions.shape[1], np.float32), np.float32(0)
+    ahead, mass = scratch((transitions.shape[1],), np.float32), np.float32(0)
+    ahead[:] = 0
     for c in range(len(states)):
         weight = np.float32(0)
-        for j in range(CANDIDATES):
+        for j in range(len(forward)):
             weight += forward[c, j]
         mass += weight
         for d in range(0, len(ahead) if weight else 0, LANES):
@@ -150,9 +150,9 @@ def _expect(transitions: Floats, states: Indices, forward: Floats, expected: Flo
 _PAIRS, FRAMES = types.Tuple((LIST, LIST, ROW)), float32[:, :, :, ::1]
 
 
-def empty_frames(lag_hops: int) -> Floats:
+def empty_frames(lag_hops: int, candidates: int) -> Floats:
     """The search's ring. Frames are numbered from the start."""
-    return aligned_zeros((lag_hops + 2, len(_TABLES), CANDIDATES, CANDIDATES))
+    return aligned_zeros((lag_hops + 2, len(_TABLES), candidates, candidates))
 
 
 @njit(void(FRAMES, types.intp, TABLE, TABLE, LISTS, LISTS, TABLE, TABLE, float32), **FAST)
@@ -168,12 +168,14 @@ def step(
         for j in range(count):
             moves_a[i, j] = transitions_a[from_a, np.uintp(states[0, j])]
             moves_b[i, j] = frame[_MOVES_B_BACK, j, i] = transitions_b[from_b, np.uintp(states[1, j])]
-    forward = _best_products(moves_a.T, _best_products(last_forward, moves_b))
+    forward, likelihoods = scratch(moves_a.shape, np.float32), scratch(moves_a.shape, np.float32)
+    _best_products(last_forward, moves_b, likelihoods)
+    _best_products(moves_a.T, likelihoods, forward)
     if not last_states.size:
         for i in range(count):
             for j in range(count):
                 forward[i, j] = np.exp(expected[0, states[0, i]] + expected[1, states[1, j]])
-    likelihoods = _likelihoods(log_likelihoods)
+    _fill_likelihoods(log_likelihoods, likelihoods)
     _weigh(forward, likelihoods)
     least = _threshold(forward, SURVIVORS, negligible)
     for k in range(0, forward.size, LANES):
@@ -184,27 +186,40 @@ def step(
     _expect(transitions_b, states[1], frame[_FORWARD].T, expected[1])
 
 
-@njit(_PAIRS(FRAMES, types.intp, types.intp, float32), **FAST)
-def max_marginals(frames: Floats, newest: int, wanted: int, negligible: float) -> tuple[Indices, Indices, Floats]:
-    weights = np.ones((CANDIDATES, CANDIDATES), np.float32)
+@njit(types.intp(FRAMES, types.intp, types.intp, float32, _PAIRS), **FAST)
+def max_marginals(frames: Floats, newest: int, wanted: int, negligible: float, pairs: tuple[np.ndarray, ...]) -> int:
+    """Fills the start of each part of `pairs`, and returns how many there are."""
+    weights, half = scratch(frames.shape[2:], np.float32), scratch(frames.shape[2:], np.float32)
+    weights[:] = 1
     for number in range(newest, wanted, -1):
         frame = frames[number % len(frames)]
         _weigh(weights, frame[_LIKELIHOODS])
-        weights = _best_products(_best_products(frame[_MOVES_A], weights), frame[_MOVES_B_BACK])
+        _best_products(frame[_MOVES_A], weights, half)
+        _best_products(half, frame[_MOVES_B_BACK], weights)
     _weigh(weights, frames[wanted % len(frames), _FORWARD])
-    return _listed(weights, negligible)
+    return _list(weights, negligible, pairs)
 
 
-@njit(_PAIRS(TABLE, int32), **FAST)
-def heaviest_pairs(log_posteriors: Floats, survivors: int) -> tuple[Indices, Indices, Floats]:
-    weights = _likelihoods(log_posteriors)
-    return _listed(weights, _threshold(weights, survivors, NEGLIGIBLE))
+@njit(types.intp(TABLE, int32, _PAIRS), **FAST)
+def heaviest_pairs(log_posteriors: Floats, survivors: int, pairs: tuple[np.ndarray, ...]) -> int:
+    """The same, with no search."""
+    weights = scratch((CANDIDATES, CANDIDATES), np.float32)
+    _fill_likelihoods(log_posteriors, weights)
+    return _list(weights, _threshold(weights, survivors, NEGLIGIBLE), pairs)
+
+
+def _listed(kernel: Callable[..., int], *arguments: object) -> Pairs:
+    pairs: tuple[np.ndarray, ...] = tuple(
+        np.empty(CANDIDATES**2 + 1, kind) for kind in (np.int32, np.int32, np.float32)
+    )
+    count = kernel(*arguments, pairs)
+    return Pairs(*(part[:count] for part in pairs))
 
 
 def best_pairs(log_posteriors: Floats, survivors: int = SURVIVORS) -> Pairs:
     """Those of a (C, C) table with the most weight."""
     assert len(log_posteriors) <= CANDIDATES
-    return Pairs(*heaviest_pairs(log_posteriors, survivors))
+    return _listed(heaviest_pairs, log_posteriors, survivors)
 
 
 def best_of_each(scores: Floats, count: int) -> Indices:
@@ -222,7 +237,7 @@ class Viterbi:
     ) -> None:
         self._expected, self._transitions = np.log(priors), transitions
         self._lag_hops, self._negligible = lag_hops, negligible
-        self._frames = empty_frames(lag_hops)
+        self._frames = empty_frames(lag_hops, CANDIDATES)
         self._newest, self._states = -1, np.zeros((2, 0), np.int32)
 
     def expected(self) -> Floats:
@@ -239,7 +254,7 @@ class Viterbi:
 
     def decide(self, number: int) -> Pairs:
         """Max-marginals of a frame that is still within the lag, given every frame so far."""
-        return Pairs(*max_marginals(self._frames, self._newest, number, self._negligible))
+        return _listed(max_marginals, self._frames, self._newest, number, self._negligible)
 
 
 class Memoryless:

@@ -11,7 +11,8 @@ from rtsep.kernels import FAST, PART, ROW, SPECTRA, SPECTRUM, STACK, TABLE
 from rtsep.kernels.records import Record
 from rtsep.separation.band import ComposedBands, Layer
 from rtsep.separation.gains import GAIN, gain_nats, learn_gain, settle_gains
-from rtsep.separation.hints import SIGNATURE_HINTS, VOTES, cast_vote, fill_hints, seat_votes
+from rtsep.separation.hints import VOTES, cast_vote, fill_hints, seat_votes
+from rtsep.separation.refiner.shape import SIGNATURE_HINTS
 from rtsep.signal.bandwidth import PASSED
 from rtsep.signal.framing import BINS
 from rtsep.signal.front_end import FRAME, Frame

@@ -4,11 +4,12 @@ This is the one pass over a whole voice in each hop, so it reads a byte for each
 """
 
 import numpy as np
-from numba import int32, njit, uint8
+from numba import njit, uint8, void
 from numpy.typing import NDArray
 
 from rtsep.arrays import Floats, Indices
 from rtsep.kernels import FAST, LISTS, PART, ROW, STACK, TABLE
+from rtsep.kernels.scratch import scratch
 from rtsep.kernels.simd import LANES, at_least, load, log, maximum, minimum, spread, store, total, whole_vectors
 
 Sketch = NDArray[np.uint8]  # (blocks of states, the bins that are read, mean or 1 / σ, LANES)
@@ -48,12 +49,12 @@ def sketched(table: Floats) -> Sketch:
 
 
 @njit(**PART)
-def _scores(y: Floats, sketch: Sketch, noise: Floats) -> Floats:
+def _fill_scores(y: Floats, sketch: Sketch, noise: Floats, scores: Floats) -> None:
     blocks, width = sketch.shape[:2]
-    steps, rivals = np.zeros(width, np.float32), np.ones(width, np.float32)
+    steps, rivals = scratch((width,), np.float32), scratch((width,), np.float32)
+    steps[len(y) :], rivals[len(y) :] = 0, 1
     for f in range(min(width, len(y))):
         steps[f], rivals[f] = (y[_bin(f)] - _LEAST_MEAN) / _MEAN_STEP, (noise[_bin(f)] + _BLAND_RATIO) / _SCALE_STEP
-    scores = np.empty(blocks * LANES, np.float32)
     for block in range(blocks):
         sums = spread(0)
         for first in range(0, width, _GROUP):
@@ -67,7 +68,6 @@ def _scores(y: Floats, sketch: Sketch, noise: Floats) -> Floats:
                 product *= (_RATIO_SLOPE * _STEP + _RATIO_BEND * _STEP**2 * u) * u * scale + rivals[f]
             sums += (log(product) - _CDF_BEND * _STEP**2 * squares) * (1 if first < _WHOLE_BINS else _THINNING)
         store(scores, (block * LANES,), sums)
-    return scores
 
 
 @njit(**PART)
@@ -96,18 +96,16 @@ def _choose(scores: Floats, states: int, chosen: Indices) -> None:
             taken, spare = taken + (tied or scores[state] >= high), spare - tied
 
 
-@njit(LISTS(TABLE, SKETCH, SKETCH, ROW, TABLE, int32), **FAST)
-def shortlists(observed: Floats, a: Sketch, b: Sketch, noise: Floats, log_priors: Floats, count: int) -> Indices:
-    """(2, count): each talker's states that do best under the max model beside a bland rival, in order of number.
+@njit(void(TABLE, SKETCH, SKETCH, ROW, TABLE, LISTS), **FAST)
+def shortlist(observed: Floats, a: Sketch, b: Sketch, noise: Floats, log_priors: Floats, chosen: Indices) -> None:
+    """Fills `chosen` (2, C) with each talker's states that do best beside a bland rival, in order of number.
 
     `noise` is the noise's pdf / cdf in each bin, and `log_priors` (2, D) is added to each state's score.
     """
-    states = log_priors.shape[1]
-    chosen = np.empty((2, min(count, states)), np.int32)
+    states, scores = log_priors.shape[1], scratch((len(a) * LANES,), np.float32)
     for talker in range(2):
-        scores = np.full(len(a) * LANES, _HOPELESS, np.float32)
-        rough = _scores(observed[talker], b if talker else a, noise) if count < states else np.zeros_like(scores)
+        _fill_scores(observed[talker], b if talker else a, noise, scores)
         for state in range(states):
-            scores[state] = rough[state] + log_priors[talker, state]
+            scores[state] += log_priors[talker, state]
+        scores[states:] = _HOPELESS
         _choose(scores, states, chosen[talker])
-    return chosen

@@ -14,7 +14,6 @@ from rtsep.signal.level import FLOOR_NATS, SPEECH_OVER_LEVEL
 from rtsep.signal.narrowness import BANDWIDTH, follow_bandwidth
 from rtsep.signal.noise import NOISE_FLOOR, follow_noise, summed
 from rtsep.signal.running_level import DROP, LEVEL, add_to_level, follow_drop, nats_of
-from rtsep.signal.voicing import is_voiced
 
 # Speech that never pauses lifts the measured floor, above all at first. The models get it lowered, and capped.
 _DOUBT_NATS, _COLD_DOUBT_NATS, _COLD_HOPS = 2.0, 6.0, 150
@@ -33,7 +32,6 @@ FRAME = Layout(
     drop_nats=float,  # the part of that which a sudden drop accounts for
     sounding=bool,  # something stands out from the noise
     loud=bool,  # and is near enough to the level to say something of a voice
-    voiced=bool,  # it stands out, and has a pitch
     quiet=bool,  # nothing has stood out for over a second
     narrow=bool,  # only the telephone's band is there
 )
@@ -68,11 +66,10 @@ def observe(state: Record, heard: Complexes, of_offset: Complexes, frame: Frame)
         powers[f] = spectrum[f + 1].real ** 2 + spectrum[f + 1].imag ** 2 + np.float32(POWER_FLOOR)
     power, floor, drop = float(summed(powers, 0, BINS)), state.floor, state.drop
     follow_noise(floor, powers)
-    voiced = floor.sounding and is_voiced(powers)
     if floor.sounding and floor.measured:
         state.disturbed = True
         if power > _CLEAR_OF_NOISE * summed(floor.powers, 0, BINS):
-            follow_drop(drop, power, nats_of(state.level), voiced)
+            follow_drop(drop, powers, power, nats_of(state.level))
     if not floor.quiet:
         add_to_level(state.level, power * math.exp(-drop.nats), 1.0)
     level = nats_of(state.level) + drop.nats
@@ -81,7 +78,7 @@ def observe(state: Record, heard: Complexes, of_offset: Complexes, frame: Frame)
     doubt = _DOUBT_NATS + state.disturbed * _COLD_DOUBT_NATS * math.exp(-state.hops / _COLD_HOPS)
     _against_level(powers, floor.powers, level, doubt, frame.log_powers, frame.noise)
     frame.power, frame.level_nats, frame.drop_nats, frame.narrow = power, level, drop.nats, state.band.narrow
-    frame.sounding, frame.loud, frame.voiced, frame.quiet = floor.sounding, loud, voiced, floor.quiet
+    frame.sounding, frame.loud, frame.quiet = floor.sounding, loud, floor.quiet
 
 
 class FrontEnd:

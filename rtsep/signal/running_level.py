@@ -4,8 +4,10 @@ import math
 
 from numba import njit
 
+from rtsep.arrays import Floats
 from rtsep.kernels import PART
 from rtsep.kernels.records import Layout, Record
+from rtsep.signal.voicing import is_voiced
 
 _MEMORY_HOPS = 600
 # The sound has dropped once this many frames in a row are all 13 dB under the level, and is back at 5 dB under it.
@@ -33,7 +35,7 @@ def add_to_level(level: Record, power: float, share: float) -> None:
 
 
 @njit(**PART)
-def follow_drop(drop: Record, power: float, level_nats: float, voiced: bool) -> None:
+def follow_drop(drop: Record, powers: Floats, power: float, level_nats: float) -> None:
     """Takes the frames that stand well clear of the noise.
 
     Levels are learned from the sound as lifted by the drop. A soft passage can pass for one, so it is undone at once.
@@ -43,7 +45,7 @@ def follow_drop(drop: Record, power: float, level_nats: float, voiced: bool) -> 
         drop.nats = 0.0
     if over_level - drop.nats <= _DROPPED_NATS:
         add_to_level(drop.soft, power, 1.0)
-        drop.soft_hops, drop.voiced_hops = drop.soft_hops + 1, drop.voiced_hops + voiced
+        drop.soft_hops, drop.voiced_hops = drop.soft_hops + 1, drop.voiced_hops + is_voiced(powers)
         if drop.soft_hops < _DROPPED_HOPS:
             return
         if drop.voiced_hops >= _VOICED_HOPS:

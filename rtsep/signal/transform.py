@@ -5,12 +5,14 @@ the transform is a small one down the columns, a turn of each result, and a smal
 """
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
-from numba import njit, void
+from numba import float32, intp, njit, types, void
 
 from rtsep.arrays import Complexes, Floats
 from rtsep.kernels import BRIEF, FAST, PART, ROW, SPECTRUM
+from rtsep.kernels.scratch import scratch
 from rtsep.kernels.simd import LANES, Vector, load, spread, store
 from rtsep.signal.framing import HANN, HOP, LEAD_HOPS, SPECTRUM_BINS, WINDOW, Windows
 
@@ -24,6 +26,8 @@ def _turns(rows: int, columns: int, period: int) -> Floats:
 
 
 _DOWN, _BETWEEN, _ALONG = _turns(_KEPT_ROWS, _ROWS, _ROWS), _turns(_KEPT_ROWS, LANES, WINDOW), _turns(*[LANES] * 3)
+_LOUDEST_SAMPLE = 1e5
+_BRIEF_AND_EXACT: dict[str, Any] = {**BRIEF, "fastmath": False}
 _SILENCE = np.zeros(0, np.complex64)
 
 
@@ -52,7 +56,7 @@ def _store_both(parts: Floats, both: tuple[Vector, Vector]) -> None:
 @njit(void(ROW, ROW, ROW, SPECTRUM), **FAST)
 def analyse(samples: Floats, hop: Floats, window: Floats, spectrum: Complexes) -> None:
     """Moves the last `samples` (WINDOW,) on by the `hop`, and fills their `spectrum`."""
-    windowed, parts = np.empty(WINDOW, np.float32), np.empty((2, LANES), np.float32)
+    windowed, parts = scratch((WINDOW,), np.float32), scratch((2, LANES), np.float32)
     for n in range(0, WINDOW, LANES):
         store(samples, (n,), load(samples, (n + HOP,)) if n < WINDOW - HOP else load(hop, (n + HOP - WINDOW,)))
         store(windowed, (n,), load(samples, (n,)) * load(window, (n,)))
@@ -71,7 +75,8 @@ def analyse(samples: Floats, hop: Floats, window: Floats, spectrum: Complexes) -
 @njit(void(SPECTRUM, ROW, ROW, ROW), **BRIEF)
 def _synthesise(spectrum: Complexes, window: Floats, sums: Floats, hop: Floats) -> None:
     """The same steps backwards, on the conjugate. An empty `spectrum` is silence."""
-    samples, parts = np.zeros(WINDOW, np.float32), np.empty((2, LANES), np.float32)
+    samples, parts = scratch((WINDOW,), np.float32), scratch((2, LANES), np.float32)
+    samples[:] = 0
     for row in range(_KEPT_ROWS if len(spectrum) else 0):
         weight = (2 if 0 < row < _KEPT_ROWS - 1 else 1) / WINDOW
         for lane in range(LANES):
@@ -89,6 +94,15 @@ def _synthesise(spectrum: Complexes, window: Floats, sums: Floats, hop: Floats) 
         store(hop if n < HOP else sums, (n if n < HOP else n - HOP,), total)
 
 
+@njit(intp(types.Array(float32, 1, "A", readonly=True, aligned=False), intp, ROW, intp), **_BRIEF_AND_EXACT)
+def _top_up(samples: Floats, start: int, hop: Floats, filled: int) -> int:
+    """Returns how many it took. A sample that is no number, or that no sound could give, is taken for silence."""
+    count = min(len(samples) - start, HOP - filled)
+    for k in range(count):
+        hop[filled + k] = samples[start + k] if abs(samples[start + k]) < _LOUDEST_SAMPLE else 0
+    return count
+
+
 class Cutter:
     """Cuts blocks of any size into the hops that complete each frame. Each lasts until the next is taken."""
 
@@ -96,13 +110,12 @@ class Cutter:
         self._hop, self._filled = np.zeros(HOP, np.float32), (LEAD_HOPS + 1) * HOP - WINDOW
 
     def push(self, samples: Floats) -> Iterator[Floats]:
-        start = 0
-        while len(samples) - start >= HOP - self._filled:
-            self._hop[self._filled :] = samples[start : (start := start + HOP - self._filled)]
-            self._filled = 0
-            yield self._hop
-        self._hop[self._filled : self._filled + len(samples) - start] = samples[start:]
-        self._filled += len(samples) - start
+        start, samples = 0, samples.astype(np.float32, copy=False)
+        while start < len(samples):
+            taken = _top_up(samples, start, self._hop, self._filled)
+            start, self._filled = start + taken, (self._filled + taken) % HOP
+            if not self._filled:
+                yield self._hop
 
 
 class Analyser:

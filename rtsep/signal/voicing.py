@@ -1,10 +1,11 @@
 """Whether a frame has the evenly spaced harmonics of a voice. Breaths, knocks and rustles have none."""
 
 import numpy as np
-from numba import njit
+from numba import boolean, njit
 
 from rtsep.arrays import Floats
-from rtsep.kernels import PART
+from rtsep.kernels import FAST, ROW
+from rtsep.kernels.scratch import scratch
 from rtsep.kernels.simd import LANES, greatest, load, log, maximum, spread, store
 from rtsep.signal.framing import RATE, WINDOW
 
@@ -27,9 +28,9 @@ def _combs() -> Floats:
 _COMBS = _combs()
 
 
-@njit(**PART)
+@njit(boolean(ROW), **FAST)
 def is_voiced(powers: Floats) -> bool:
-    logs, best = np.empty(_BIN_COUNT, np.float32), spread(0)
+    logs, best = scratch((_BIN_COUNT,), np.float32), spread(0)
     for f in range(0, _BIN_COUNT, LANES):
         store(logs, (f,), log(load(powers, (_FIRST_BIN + f,))))
     for first in range(0, len(_PERIODS), LANES):

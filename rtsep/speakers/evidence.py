@@ -2,15 +2,16 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from numba import int64, njit, types, void
+from numba import boolean, int64, njit, types, void
 from numba.extending import register_jitable
 
 from rtsep.arrays import Floats, Indices
 from rtsep.kernels import BRIEF, FAST, PART, ROW, STACK, TABLE
 from rtsep.kernels.records import Layout, Record
+from rtsep.kernels.scratch import scratch
 from rtsep.signal.front_end import FRAME, Frame
 from rtsep.speakers.enrolled import Enrolled
 from rtsep.speakers.local_print import RIPPLE_PANELS, SIZE, fill_local_print
@@ -18,7 +19,7 @@ from rtsep.speakers.networks import LONGEST_STEPS, usual_fit
 from rtsep.voiceprint.kernels import COUNTS
 from rtsep.voiceprint.network import Step
 from rtsep.voiceprint.shape import DIMENSIONS
-from rtsep.voices.frame_scores import NO_FIT_NATS, RECENT_CEPSTRA, best_components, push_cepstra
+from rtsep.voices.frame_scores import RECENT_CEPSTRA, push_cepstra, signature_score
 from rtsep.voices.voice import OTHERS
 
 # The recent sound is pooled over 30 ms, and over about 0.15, 0.6 and 2.4 s.
@@ -36,6 +37,7 @@ _TRAITS, _SHARED = 6, 8
 QUICK_COLUMNS = np.array([kind * _POOLS + pool for kind in range(3) for pool in (0, 1)])
 FEATURES = 2 * _LIKENESSES + _TRAITS + _SHARED + 2 * (_POOLS - 1)
 _SURE_NATS, _VOTE_SHARPNESS, _STRANGER_COSINE = 12.0, 15.0, 0.35
+_NO_VOTE = -1e3
 NO_STEP = Step(np.zeros(DIMENSIONS, np.float32), (0.0, 0.0, 0.0))
 
 # Of the last step, `heard` is the local print, and `fitted` says whether the signatures were scored.
@@ -74,22 +76,30 @@ def _scale_to_unit(vector: Floats, scaled: Floats) -> None:
         scaled[k] = vector[k] * scale
 
 
-@njit(**PART)
-def _votes(logits: Floats, named: Floats) -> Floats:
-    """Equation 4 among the `named`, beside a stranger whose logit is zero."""
-    top = max((logits * named).max(), 0.0)
-    odds = np.exp(np.minimum(logits - top, 0)) * named
-    return odds / (odds.sum() + math.exp(-top))
+@register_jitable
+def is_named(candidates: Candidates, row: int) -> bool:
+    return candidates.traits[row, 0] > 0
 
 
 @njit(**PART)
-def _features(
-    vector: Floats, pools: Floats, tallies: Floats, enrolled: Floats, local: Floats, traits: Floats, margins: Floats,
-    shared: Floats,
-) -> Floats:  # fmt: skip
-    """(R, FEATURES) for R candidates. Updates `pools` and `tallies`. `shared[0]` is the chance of no speech."""
-    features = np.zeros((len(traits), FEATURES), np.float32)
-    voices, colours = np.empty((_POOLS, DIMENSIONS), np.float32), np.empty((_POOLS, SIZE - DIMENSIONS), np.float32)
+def _vote(logits: Floats) -> None:
+    """Equation 4 in place, beside a stranger whose logit is zero."""
+    top = max(logits.max(), np.float32(0))
+    for row in range(len(logits)):
+        logits[row] = math.exp(logits[row] - top) if logits[row] > _NO_VOTE else 0
+    total = logits.sum() + math.exp(-top)
+    for row in range(len(logits)):
+        logits[row] /= total
+
+
+@njit(**PART)
+def _fill_features(
+    vector: Floats, pools: Floats, candidates: Candidates, margins: Floats, shared: Floats, features: Floats
+) -> None:
+    """Also updates the pools and the tallies. `shared[0]` is the chance of no speech."""
+    enrolled, local, traits, tallies = candidates.voiceprints, candidates.local, candidates.traits, candidates.tallies
+    voices, colours = scratch((_POOLS, DIMENSIONS), np.float32), scratch((_POOLS, SIZE - DIMENSIONS), np.float32)
+    features[:] = 0
     for pool, kept in enumerate(_KEPT):
         for k in range(SIZE):
             pools[pool, k] = pools[pool, k] * kept + vector[k]
@@ -100,8 +110,13 @@ def _features(
             if traits[row, 2]:
                 features[row, _POOLS + pool] = 3 * _dot(voices[pool], local[row, :DIMENSIONS])
                 features[row, 2 * _POOLS + pool] = 3 * _dot(colours[pool], local[row, DIMENSIONS:])
-    by_signature = _votes(margins, traits[:, 0] * (margins != 0))
-    by_voiceprint = _votes(_VOTE_SHARPNESS * (features[:, 0] / 3 - _STRANGER_COSINE), traits[:, 0].copy())
+    by_signature, by_voiceprint = scratch(margins.shape, np.float32), scratch(margins.shape, np.float32)
+    for row in range(len(features)):
+        named, likeness = is_named(candidates, row), _VOTE_SHARPNESS * (features[row, 0] / 3 - _STRANGER_COSINE)
+        by_signature[row] = margins[row] if named and margins[row] else _NO_VOTE
+        by_voiceprint[row] = likeness if named else _NO_VOTE
+    _vote(by_signature)
+    _vote(by_voiceprint)
     for row in range(len(features)):
         features[row, _MARGIN] = 2 * math.tanh(margins[row] / _SURE_NATS)
         features[row, _MARGIN + 1] = 2 * by_signature[row]
@@ -125,32 +140,33 @@ def _features(
     for pool in range(1, _POOLS):  # a change of talker sets the pools apart
         features[:, -2 * pool] = 3 * _dot(voices[pool], voices[pool - 1]) - 2
         features[:, 1 - 2 * pool] = 3 * _dot(colours[pool], colours[pool - 1]) - 2
-    return features
 
 
-@njit(TABLE(MEMORY.kind, CANDIDATES, FRAME.kind, ROW, COUNTS), **FAST)
-def gather(memory: Record, candidates: Candidates, frame: Frame, vector: Floats, counts: tuple[float, ...]) -> Floats:
-    """Takes every frame. Gives (R, FEATURES) for those that complete a `Step`, and otherwise no rows."""
+@njit(boolean(MEMORY.kind, CANDIDATES, FRAME.kind, ROW, COUNTS, TABLE), **FAST)
+def gather(
+    memory: Record, candidates: Candidates, frame: Frame, vector: Floats, counts: tuple[float, ...], features: Floats
+) -> bool:
+    """Takes every frame. Returns whether it completes a `Step`, and if so fills the (R, FEATURES) `features`."""
     push_cepstra(frame.log_powers, memory.cepstra)
     if not max(counts):
-        return np.empty((0, FEATURES), np.float32)
+        return False
     fill_local_print(frame, vector, 1 - counts[0], candidates.ripple_panels, memory.heard)
-    traits, scores, shared = candidates.traits, candidates.scores, np.zeros(_SHARED, np.float32)
-    margins, memory.fitted = np.zeros(len(traits), np.float32), frame.loud and len(scores) > 1
+    scores, shared, margins = candidates.scores, scratch((_SHARED,), np.float32), scratch((len(features),), np.float32)
+    shared[:], margins[:], memory.fitted = 0, 0, frame.loud and len(scores) > 1
     if memory.fitted:
-        for place, score in enumerate(best_components(memory.cepstra, candidates.signatures, candidates.polled)):
-            scores[place] = NO_FIT_NATS if frame.narrow else score  # a signature needs every band
+        for place, voice in enumerate(candidates.polled):
+            scores[place] = signature_score(memory.cepstra, candidates.signatures[voice], frame.narrow)
         shared[5] = usual_fit(scores[-1])
     named = heard = 0
-    for row in range(len(traits)):
-        if traits[row, 0] and memory.fitted:
+    for row in range(len(features)):
+        if is_named(candidates, row) and memory.fitted:
             margins[row], named = scores[named] - scores[-1], named + 1
-        heard += traits[row, 2] > 0
+        heard += candidates.traits[row, 2] > 0
     shared[0], shared[1], shared[2] = counts
     shared[3], shared[4] = math.sqrt(_dot(vector, vector)) / 10, max(math.log(frame.power) - frame.level_nats, -12) / 4
     shared[6], shared[7] = math.log1p(min(len(candidates.signatures) - 1, 40)) / 2, min(heard, 4) / 2
-    tables = memory.pools, candidates.tallies, candidates.voiceprints, candidates.local, traits
-    return _features(memory.heard, *tables, margins, shared)
+    _fill_features(memory.heard, memory.pools, candidates, margins, shared, features)
+    return True
 
 
 @njit(void(CANDIDATES, types.intp, ROW, types.intp), **BRIEF)
@@ -175,9 +191,9 @@ def signature_fits(names: Sequence[str], scores: Floats) -> dict[str, float]:
 
 
 @register_jitable
-def lasting_votes(candidates: Candidates) -> Floats:
-    """(R,): over the last few seconds, by signature and by voiceprint together."""
-    return candidates.tallies[:, -2] + candidates.tallies[:, -1]
+def lasting_votes(candidates: Candidates, rows: Any) -> Any:
+    """Of a row or a slice: over the last few seconds, by signature and by voiceprint together."""
+    return candidates.tallies[rows, -2] + candidates.tallies[rows, -1]
 
 
 class Evidence:
@@ -206,5 +222,5 @@ class Evidence:
 
     def push(self, frame: Frame, step: Step | None) -> Floats | None:
         """As `gather`."""
-        features = gather(self.memory[0], self.candidates, frame, *(step or NO_STEP))
-        return features if step else None
+        features = np.empty((len(self.candidates.traits), FEATURES), np.float32)
+        return features if gather(self.memory[0], self.candidates, frame, *(step or NO_STEP), features) else None

@@ -11,9 +11,10 @@ from numba import njit, void
 from rtsep.arrays import Floats
 from rtsep.kernels import BRIEF, INNER, PART, ROW
 from rtsep.kernels.records import Layout, Record
-from rtsep.speakers.evidence import QUICK_COLUMNS, Candidates
+from rtsep.kernels.scratch import scratch
+from rtsep.separation.refiner.shape import TRACKER_HINTS
+from rtsep.speakers.evidence import QUICK_COLUMNS, Candidates, is_named
 
-TRACKER_HINTS = 10
 FIRST_WORDS_STEPS = 20  # less than this opens no slot
 NOBODY = -1
 # Probabilities: the lead that takes the floor or a seat from its holder.
@@ -35,28 +36,24 @@ FLOOR = Layout(verdict=VERDICT, rules=RULES, hints=(TRACKER_HINTS,), second_chan
 
 
 @njit(**PART)
-def _is_named(candidates: Candidates, place: int) -> bool:
-    return candidates.traits[place, 0] > 0
-
-
-@njit(**PART)
 def is_seated(verdict: Record, place: int) -> bool:
     return place == verdict.seat_a or place == verdict.seat_b
 
 
 @njit(**PART)
-def _accepted(floor: Record, candidates: Candidates, speaking: Floats) -> Floats:
+def _accept(floor: Record, candidates: Candidates, speaking: Floats, accepted: Floats) -> None:
     """Someone who has not spoken yet needs even odds. What they had goes to the newcomer, who has no name."""
-    accepted, holder = speaking.copy(), floor.verdict.first
+    holder = floor.verdict.first
+    for place in range(len(speaking)):
+        accepted[place] = speaking[place]
     for place in range(len(speaking) if floor.rules.pinned == NOBODY else 0):
-        unheard = _is_named(candidates, place) and not candidates.steps[place]
+        unheard = is_named(candidates, place) and not candidates.steps[place]
         if unheard and speaking[place] < (0.02 if is_seated(floor.verdict, place) else 0.5):
             accepted[0], accepted[place] = min(accepted[0] + speaking[place], 1), 0
     accepted[0] *= floor.rules.also_pinned == NOBODY
-    if 0 < candidates.steps[holder] < FIRST_WORDS_STEPS and not _is_named(candidates, holder):
+    if 0 < candidates.steps[holder] < FIRST_WORDS_STEPS and not is_named(candidates, holder):
         # They were the newcomer a moment ago, and their local print cannot yet tell them from one.
         accepted[holder], accepted[0] = accepted[holder] + accepted[0], 0
-    return accepted
 
 
 @njit(**PART)
@@ -74,9 +71,9 @@ def _second(floor: Record, accepted: Floats, shares: Floats) -> int:
     for pinned in (floor.rules.pinned, floor.rules.also_pinned):
         if pinned not in (NOBODY, verdict.first):
             return pinned
-    claims = shares.copy()
+    claims = scratch(shares.shape, np.float32)
     for place in range(len(claims)):
-        claims[place] = -1 if place == verdict.first else claims[place] + accepted[place]
+        claims[place] = -1 if place == verdict.first else shares[place] + accepted[place]
     best = int(claims.argmax())
     seated = verdict.seat_a if claims[verdict.seat_a] >= claims[verdict.seat_b] else verdict.seat_b
     return best if claims[best] > claims[seated] + _SEAT_MARGIN else seated
@@ -108,13 +105,13 @@ def _second_share(
     overlap: float,
 ) -> float:  # fmt: skip
     first, second, pinned = floor.verdict.first, floor.verdict.second, floor.rules.pinned != NOBODY
-    named = _is_named(candidates, second)
+    named = is_named(candidates, second)
     if not (candidates.steps[second] or (named and shares[second] > _ESTABLISHED_SHARE) or pinned):
         return 1.0 if overlap > 0.5 and speech > 0.5 else 0.0  # a stream is not opened on a doubt
     if named:  # beside a named talker, a voice that is not recognised may be theirs on another day
         chance = speaking[second] + speaking[0] * pinned
     else:
-        chance = strangers - speaking[first] * (not _is_named(candidates, first))
+        chance = strangers - speaking[first] * (not is_named(candidates, first))
     if not (named and pinned):  # doubt about whose one voice it is must not split it in two
         chance = min(chance, overlap * speech)
     chance = floor.second_chance = max(chance, _CHANCE_KEPT * floor.second_chance * pinned)
@@ -125,8 +122,8 @@ def _second_share(
 def _fill_hints(floor: Record, candidates: Candidates, features: Floats, speaking: Floats, strangers: float) -> None:
     """Those that change sign with the seats."""
     a, b, pinned = floor.verdict.seat_a, floor.verdict.seat_b, floor.rules.pinned != NOBODY
-    first = min(strangers, 1) if pinned and not _is_named(candidates, a) else speaking[a]
-    second = min(strangers, 1) if pinned and not _is_named(candidates, b) else speaking[b]
+    first = min(strangers, 1) if pinned and not is_named(candidates, a) else speaking[a]
+    second = min(strangers, 1) if pinned and not is_named(candidates, b) else speaking[b]
     floor.hints[0] = first - second
     floor.hints[1] = math.log((first + _LEAST_CHANCE) / (second + _LEAST_CHANCE)) / _HINT_NATS
     for number, column in enumerate(QUICK_COLUMNS):
@@ -139,9 +136,10 @@ def give_floor(
     overlap: float,
 ) -> None:  # fmt: skip
     """Renews the verdict and the hints."""
-    verdict, accepted, strangers = floor.verdict, _accepted(floor, candidates, speaking), 0.0
+    verdict, accepted, strangers = floor.verdict, scratch(speaking.shape, np.float32), 0.0
+    _accept(floor, candidates, speaking, accepted)
     for place in range(len(speaking)):
-        strangers += speaking[place] * (not _is_named(candidates, place))
+        strangers += speaking[place] * (not is_named(candidates, place))
     holder, verdict.speech = verdict.first, speech > 0.5
     verdict.first = _first(floor, accepted, verdict.speech)
     if verdict.speech or verdict.first != holder:

@@ -10,6 +10,7 @@ from numba import float32, njit, void
 from rtsep.arrays import Floats
 from rtsep.kernels import FAST, ROW, STACK
 from rtsep.kernels.layers import linear, packed
+from rtsep.kernels.scratch import scratch
 from rtsep.signal.bandwidth import PASSED
 from rtsep.signal.front_end import FRAME, Frame
 from rtsep.voiceprint.network import Step, unit
@@ -20,17 +21,17 @@ SIZE = DIMENSIONS + _BINS.stop - _BINS.start - _ENVELOPE_CEPSTRA
 VOICE, COLOUR = slice(0, DIMENSIONS), slice(DIMENSIONS, SIZE)
 _FIRST_BIN, _BIN_COUNT = _BINS.start, _BINS.stop - _BINS.start
 _CEPSTRA = np.fft.irfft(np.eye(_BIN_COUNT), norm="ortho")[:, _ENVELOPE_CEPSTRA:_BIN_COUNT].T
-RIPPLE_PANELS = packed(_CEPSTRA, np.zeros(len(_CEPSTRA)))
+RIPPLE_PANELS = packed(np.pad(_CEPSTRA, ((0, 0), (0, 1))), np.zeros(len(_CEPSTRA)))
 
 
 @njit(void(FRAME.kind, ROW, float32, STACK, ROW), **FAST)
 def fill_local_print(frame: Frame, vector: Floats, speech: float, panels: Floats, made: Floats) -> None:
-    heard = np.empty((1, _BIN_COUNT), np.float32)
-    for f in range(_FIRST_BIN, _FIRST_BIN + _BIN_COUNT):
+    heard, ripple = scratch((1, _BIN_COUNT + 1), np.float32), scratch((1, SIZE - DIMENSIONS), np.float32)
+    for f in range(_FIRST_BIN, _FIRST_BIN + _BIN_COUNT + 1):  # `linear` wants an even number
         heard[0, f - _FIRST_BIN] = frame.log_powers[min(max(f, PASSED[0]), PASSED[1] - 1) if frame.narrow else f]
-    ripple = linear(heard, panels)[0]
+    linear(heard, panels, ripple)
     for k in range(SIZE):  # the ripple is clipped, or the pitch's peak would outweigh the rest
-        made[k] = vector[k] if k < DIMENSIONS else min(max(ripple[k - DIMENSIONS], -1), 1) * speech
+        made[k] = vector[k] if k < DIMENSIONS else min(max(ripple[0, k - DIMENSIONS], -1), 1) * speech
 
 
 def local_print(frame: Frame, step: Step) -> Floats:

@@ -10,7 +10,9 @@ from numba.extending import register_jitable
 
 from rtsep.arrays import Floats
 from rtsep.kernels import FAST, ROW, STACK, TABLE
-from rtsep.kernels.layers import linear, lstm, packed, rectified
+from rtsep.kernels.layers import linear, lstm, packed, rectify
+from rtsep.kernels.scratch import scratch
+from rtsep.kernels.simd import LANES
 
 WEIGHTS_PATH = Path(__file__).with_name("weights.npz")
 WIDTH = 32
@@ -54,22 +56,25 @@ def activity(
     The first candidate is the newcomer. Their odds of speaking alone and beside someone are scaled by those given.
     """
     first, memory, last = layers
-    logits = linear(lstm(rectified(linear(features, first)), state, memory), last)
-    odds = np.empty((len(logits), TWO_NEWCOMERS + 1))
+    hidden, logits = scratch((len(features), WIDTH), np.float32), scratch((len(features), LANES), np.float32)
+    linear(features, first, hidden)
+    rectify(hidden)
+    lstm(hidden, memory, state)
+    linear(state[0], last, logits)
+    odds = scratch((len(logits), TWO_NEWCOMERS + 1), np.float64)
     for row in range(len(odds)):
         for kind in range(TWO_NEWCOMERS + 1 if row == 0 else PAIRED + 1):
             odds[row, kind] = math.exp(min(max(logits[row, kind], -40.0), 40.0))
     odds[0, ALONE] *= alone_odds
     odds[0, PAIRED] *= paired_odds
     overlap, alone, partners = odds[0, TWO_NEWCOMERS] * paired_odds, 0.0, 0.0
-    either = np.zeros(len(odds))  # of speaking, alone or not
-    either[0] = overlap
+    newcomers = overlap
     for row in range(len(odds)):
         overlap, alone = overlap + odds[row, PAIRED] * partners, alone + odds[row, ALONE]
         partners += odds[row, PAIRED]
     for row in range(len(odds)):
-        either[row] += odds[row, ALONE] + odds[row, PAIRED] * (partners - odds[row, PAIRED])
-        speaking[row] = either[row] / (alone + overlap)
+        paired = odds[row, PAIRED] * (partners - odds[row, PAIRED]) + newcomers * (row == 0)
+        speaking[row] = (odds[row, ALONE] + paired) / (alone + overlap)
     return (alone + overlap) / (alone + overlap + odds[0, NOBODY]), overlap / (alone + overlap)
 
 

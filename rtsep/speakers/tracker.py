@@ -88,7 +88,7 @@ class SpeakerTracker:
     def shares(self) -> dict[Slot, float]:
         # While two speak at once, the frames' own votes tell enrolled voices apart better than the network does.
         candidates = self._evidence.candidates
-        votes, named = lasting_votes(candidates), self._shares * candidates.traits[:, 0]
+        votes, named = lasting_votes(candidates, slice(None)), self._shares * candidates.traits[:, 0]
         trust = min(_OVERLAP_TRUST * self._memory["overlap"][0], 1) * bool(votes.sum())
         shares = self._shares + trust * (votes * named.sum() / (votes.sum() + 1e-9) - named)
         return dict(list(zip(self._candidates, shares.tolist(), strict=True))[self._enrolled.closed :])

@@ -8,10 +8,11 @@ from numba import njit, types, void
 from rtsep.arrays import Floats
 from rtsep.kernels import FAST, PART, ROW, STACK
 from rtsep.kernels.records import Layout, Record
+from rtsep.kernels.scratch import scratch
 from rtsep.signal.framing import BINS
 from rtsep.signal.front_end import FRAME, Frame
 from rtsep.speakers import evidence, sdl
-from rtsep.speakers.evidence import CANDIDATES, Candidates, gather, lasting_votes
+from rtsep.speakers.evidence import CANDIDATES, FEATURES, Candidates, gather, is_named, lasting_votes
 from rtsep.speakers.floor import FLOOR, NOBODY, give_floor, is_seated
 from rtsep.speakers.networks import LAYERS, activity
 from rtsep.voiceprint.kernels import COUNTS
@@ -48,7 +49,7 @@ TRACKING = types.NamedTuple((TRACKER.kinds, evidence.MEMORY.kinds, CANDIDATES, L
 @njit(**PART)
 def _vouch(candidates: Candidates, speaking: Floats, overlap: float) -> None:
     """One of two who has not spoken yet needs their signature's support, or takes the other's odd voices."""
-    votes, weighed, total = candidates.tallies[:, 0], np.empty_like(speaking), 0.0
+    votes, weighed, total = candidates.tallies[:, 0], scratch(speaking.shape, np.float32), 0.0
     for place in range(len(speaking)):
         alone, support = (
             max(speaking[place] - overlap, 0),
@@ -76,16 +77,16 @@ def _vote(floor: Record, candidates: Candidates, speaking: Floats) -> bool:
 
     Returns whether they have said anything.
     """
-    votes = lasting_votes(candidates)
+    votes = scratch(speaking.shape, np.float32)
     for place in range(len(votes)):
-        votes[place] *= _SEATED_VOTES if is_seated(floor.verdict, place) else 1
+        votes[place] = lasting_votes(candidates, place) * (_SEATED_VOTES if is_seated(floor.verdict, place) else 1)
     leader = votes.argmax()
     if votes[leader] <= _LEAST_VOTES:
         return False
     votes[leader] = 0
     partner = votes.argmax() if votes.max() > _LEAST_VOTES else leader
     for place in range(len(votes)):
-        speaking[place] *= partner == leader and not candidates.traits[place, 0]
+        speaking[place] *= partner == leader and not is_named(candidates, place)
     speaking[leader] = speaking[partner] = 1
     return True
 
@@ -94,13 +95,13 @@ def _vote(floor: Record, candidates: Candidates, speaking: Floats) -> bool:
 def track(tracking: Tracking, frame: Frame, vector: Floats, counts: tuple[float, ...]) -> None:
     """Takes every frame, with the voiceprint's `Step` or zeros."""
     own, candidates, shares = tracking.tracker[0], tracking.candidates, tracking.shares
-    features, floor, news = gather(tracking.evidence[0], candidates, frame, vector, counts), own.floor, own.news
-    news.stepped, news.narrow = len(features) > 0, frame.narrow
+    features, floor, news = scratch((len(shares), FEATURES), np.float32), own.floor, own.news
+    news.stepped, news.narrow = gather(tracking.evidence[0], candidates, frame, vector, counts, features), frame.narrow
     for f in range(BINS):
         own.spectra[int(news.stepped), f] = frame.log_powers[f] + np.float32(frame.level_nats)
     if not news.stepped:
         return
-    speaking, closed = np.empty(len(features), np.float32), floor.rules.also_pinned != NOBODY
+    speaking, closed = scratch(shares.shape, np.float32), floor.rules.also_pinned != NOBODY
     odds = floor.rules.alone_odds, floor.rules.paired_odds
     speech, overlap = activity(features, tracking.state, tracking.layers, *odds, speaking)
     if closed and not frame.narrow:  # the signatures need every band

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from rtsep.arrays import Floats
 from rtsep.kernels import FAST, PART, ROW, TABLE
 from rtsep.kernels.records import Layout, Record
+from rtsep.kernels.scratch import scratch
 from rtsep.kernels.simd import LANES, load, maximum, spread, store
 from rtsep.signal.front_end import FRAME, Frame
 from rtsep.voiceprint.features import PEAK, frame_features
@@ -39,7 +40,7 @@ def _layer(
     Returns where the next layer starts. Most inputs were rectified to zero, and are left out.
     """
     row, column = at
-    places, count = np.empty(len(inputs) + 1, np.uintp), np.uintp(0)
+    places, count = scratch((len(inputs) + 1,), np.uintp), np.uintp(0)
     for k in range(len(inputs)):
         places[count] = k
         count += np.uintp(inputs[k] != 0)
@@ -60,14 +61,15 @@ def _layer(
 
 
 @njit(**PART)
-def _outputs(frames: Floats, weights: Bytes, scales_and_biases: Floats, past: Floats, number: int) -> Floats:
+def _fill_outputs(
+    frames: Floats, weights: Bytes, scales_and_biases: Floats, past: Floats, number: int, outputs: Floats
+) -> None:
     """The latest frames, end to end → the voiceprint, then the heads.
 
     `past` (blocks, longest dilation, WIDTH) holds what each block was given in the steps before step `number`.
     """
-    outputs = np.empty(DIMENSIONS + PANEL, np.float32)
-    both, hidden, change = np.empty(2 * WIDTH, np.float32), np.empty(WIDTH, np.float32), np.empty(WIDTH, np.float32)
-    rows, wide = both[WIDTH:], np.empty(WIDE, np.float32)
+    both, wide = scratch((2 * WIDTH,), np.float32), scratch((WIDE,), np.float32)
+    rows, hidden, change = both[WIDTH:], scratch((WIDTH,), np.float32), scratch((WIDTH,), np.float32)
     at = _layer(frames, weights, scales_and_biases, (0, 0), rows, 0.0)
     for block, dilation in enumerate(DILATIONS):
         earlier = past[block, number % dilation]
@@ -79,7 +81,6 @@ def _outputs(frames: Floats, weights: Bytes, scales_and_biases: Floats, past: Fl
             rows[k] += change[k]
     at = _layer(rows, weights, scales_and_biases, at, wide, 0.0)
     _layer(wide, weights, scales_and_biases, at, outputs, -1e30)
-    return outputs
 
 
 @njit(COUNTS(MEMORY.kind, PANELS, TABLE, ROW, ROW), **FAST)
@@ -93,7 +94,8 @@ def push(
     memory.hops += 1
     if memory.hops % STEP_HOPS:
         return 0, 0, 0
-    outputs = _outputs(memory.frames, weights, scales_and_biases, memory.past, memory.hops // STEP_HOPS - 1)
+    outputs = scratch((DIMENSIONS + PANEL,), np.float32)
+    _fill_outputs(memory.frames, weights, scales_and_biases, memory.past, memory.hops // STEP_HOPS - 1, outputs)
     telling, a, b, c = outputs[DIMENSIONS], outputs[DIMENSIONS + 1], outputs[DIMENSIONS + 2], outputs[DIMENSIONS + 3]
     none, one, two = math.exp(a - max(a, b, c)), math.exp(b - max(a, b, c)), math.exp(c - max(a, b, c))
     total = none + one + two
@@ -108,6 +110,6 @@ def hear(
     memory: Record, weights: Bytes, scales_and_biases: Floats, frame: Frame, vector: Floats
 ) -> tuple[float, float, float]:
     """As `push`, from the frame itself."""
-    features = np.empty(BANDS, np.float32)
+    features = scratch((BANDS,), np.float32)
     frame_features(memory.peak, frame.powers, frame.narrow, frame.drop_nats, features)
     return push(memory, weights, scales_and_biases, features, vector)

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from numba import float32, int64, njit, void
+from numba import boolean, float32, njit, void
 
 from rtsep.arrays import Floats, Indices
-from rtsep.kernels import FAST, ROW, STACK, TABLE
+from rtsep.kernels import FAST, ROW, TABLE
+from rtsep.kernels.scratch import scratch
 from rtsep.kernels.simd import LANES, aligned_zeros, exp, greatest, load, log, maximum, spread, store, total
 from rtsep.signal.framing import BINS
 from rtsep.signal.level import DB_PER_NAT
@@ -52,7 +53,7 @@ def gain_mixture_log_likelihood(y: Floats, means: Floats, variances: Floats, con
 def push_cepstra(log_powers: Floats, recent: Floats) -> None:
     """`signature.cepstra` into the first row of `recent`, whose other rows move down. Filters are one vector wide."""
     filters, firsts, cosines = _FILTERS, _FIRST_BINS, _COSINES
-    powers, bands = np.empty_like(log_powers), np.empty(len(filters), np.float32)
+    powers, bands = scratch((BINS,), np.float32), scratch((len(filters),), np.float32)
     for first in range(0, len(powers), LANES):
         at = (min(first, len(powers) - LANES),)
         store(powers, at, exp(maximum(load(log_powers, at), -80)))
@@ -69,23 +70,29 @@ def push_cepstra(log_powers: Floats, recent: Floats) -> None:
         store(recent, (0, first), cepstra)
 
 
-@njit(ROW(TABLE, STACK, int64[::1]), **FAST)
-def best_components(recent: Floats, tables: Floats, chosen: Indices) -> Floats:
-    """A lane is a component. A table holds their constants, then each row of their whiteners behind its centre."""
-    point, cepstra = np.empty(SIGNATURE_FEATURES, np.float32), recent.shape[1]
+@njit(float32(TABLE, TABLE, boolean), **FAST)
+def signature_score(recent: Floats, table: Floats, narrow: bool) -> float:
+    """The newest frame's log-likelihood under the best component. Cepstra need every band: a `narrow` frame fits none.
+
+    A lane is a component. The table holds their constants, then each row of their whiteners behind its centre.
+    """
+    if narrow:
+        return NO_FIT_NATS
+    point, cepstra = scratch((SIGNATURE_FEATURES,), np.float32), recent.shape[1]
     for i in range(len(point)):
         point[i] = recent[0, i] if i < cepstra else recent[0, i - cepstra] - recent[-1, i - cepstra]
-    scores = np.empty(len(chosen), np.float32)
-    for place, voice in enumerate(chosen):
-        score, row = load(tables, (voice, 0, 0)), 1
-        for i in range(len(point)):
-            white = load(tables, (voice, row, 0))
-            for j in range(i + 1):
-                white += point[j] * load(tables, (voice, row + 1 + j, 0))
-            score -= 0.5 * white * white
-            row += i + 2
-        scores[place] = greatest(score)
-    return scores
+    score, row = load(table, (0, 0)), 1
+    for i in range(0, len(point), 2):  # two rows at once, since each multiply-add waits for the one before
+        below = row + i + 2
+        white, next_white = (
+            load(table, (row, 0)),
+            load(table, (below, 0)) + point[i + 1] * load(table, (below + i + 2, 0)),
+        )
+        for j in range(i + 1):
+            white += point[j] * load(table, (row + 1 + j, 0))
+            next_white += point[j] * load(table, (below + 1 + j, 0))
+        score, row = score - 0.5 * (white * white + next_white * next_white), below + i + 3
+    return float(greatest(score))
 
 
 class SignatureScores:
@@ -94,15 +101,13 @@ class SignatureScores:
         self._narrow = False
 
     def push(self, log_powers: Floats, narrow: bool = False) -> None:
-        """It must see every frame, to know how the cepstra move. They need every band: a `narrow` frame fits none."""
+        """It must see every frame, to know how the cepstra move."""
         self._narrow = narrow
         push_cepstra(log_powers, self._recent)
 
     def scores(self, tables: Floats, chosen: Indices) -> Floats:
         """The newest frame's log-likelihoods under the `chosen` of `signature_tables`."""
-        if self._narrow:
-            return np.full(len(chosen), NO_FIT_NATS, np.float32)
-        return best_components(self._recent, tables, chosen)
+        return np.array([signature_score(self._recent, tables[n], self._narrow) for n in chosen], np.float32)
 
 
 def signature_tables(voices: Sequence[Voice]) -> Floats:

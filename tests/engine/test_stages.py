@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -5,7 +9,9 @@ from rtsep import Settings
 from rtsep.engine.model import Model
 from rtsep.engine.ring import FrameRing
 from rtsep.engine.stages import CompiledStages, ComposedStages
+from rtsep.separation.compiled_bands import CANDIDATES
 from rtsep.separation.gains import new_gain
+from rtsep.separation.search import Viterbi
 from rtsep.signal.framing import RATE
 from rtsep.signal.transform import Cutter
 from rtsep.speakers.tracker import SpeakerTracker
@@ -13,7 +19,11 @@ from tests.synthetic import speech
 
 
 @pytest.mark.parametrize("lag_hops", [0, 4])
-def test_the_compiled_hop_equals_the_composed_one_through_haste_a_silence_and_a_change_of_seat(voices, lag_hops):
+def test_the_compiled_hop_equals_the_composed_one_through_haste_a_silence_and_a_change_of_seat(
+    voices, lag_hops, monkeypatch
+):
+    monkeypatch.setattr(Viterbi, "candidates", CANDIDATES)
+    monkeypatch.setattr(Viterbi, "fewest_candidates", CANDIDATES // 2)
     model, both = (
         Model(voices, ["low", "high"], Settings(lag_hops=lag_hops)),
         speech("low", 2, 3) + speech("high", 2, 4),
@@ -35,3 +45,27 @@ def test_the_compiled_hop_equals_the_composed_one_through_haste_a_silence_and_a_
     compiled, composed = (np.array([each for each in made if each is not None]) for made in (compiled, composed))
     assert 250 < len(compiled) < 300
     assert np.linalg.norm(compiled - composed) < 0.05 * np.linalg.norm(composed)
+
+
+COUNT_ALLOCATIONS = """
+from numba.core.runtime import rtsys
+from rtsep import Engine, enroll
+from rtsep.engine import stages
+from tests.synthetic import speech
+
+def counted(*arguments, hop=stages._hop):
+    before, made = rtsys.get_allocation_stats().alloc, hop(*arguments)
+    print(rtsys.get_allocation_stats().alloc - before)
+    return made
+
+stages._hop = counted
+voices = {name: enroll(name, [speech(name, 10, 1)]) for name in ("low", "high")}
+for talkers in ([], ["low", "high"]):
+    Engine(voices, talkers).push(speech("low", 3, 3) + speech("high", 3, 4))
+assert rtsys.get_allocation_stats().alloc
+"""
+
+
+def test_a_hop_allocates_nothing():
+    command, environment = [sys.executable, "-c", COUNT_ALLOCATIONS], os.environ | {"NUMBA_NRT_STATS": "1"}
+    assert subprocess.check_output(command, env=environment, text=True).split() == ["0"] * 400

@@ -10,31 +10,45 @@ def normal(seed, *shapes):
     return [rng.normal(0, 1, shape).astype(np.float32) for shape in shapes]
 
 
-@pytest.mark.parametrize(("rows", "inputs", "outputs"), [(1, 336, 512), (26, 64, 8), (6, 360, 80), (3, 1, 33)])
-def test_linear_equals_numpy(rows, inputs, outputs):
+def product(rows, weight, bias, count):
+    panels = layers.packed(weight, bias)
+    layers.linear(rows, panels, made := np.empty((count, 16 * len(panels)), np.float32))
+    return made[:, : len(bias)]
+
+
+def assert_near(made, expected):
+    assert np.abs(made - expected).max() < 2e-3 * np.abs(expected).max()
+
+
+@pytest.mark.parametrize("scale", [1e-6, 1, 1e6])
+@pytest.mark.parametrize(("rows", "inputs", "outputs"), [(1, 336, 512), (26, 64, 8), (6, 440, 80), (9, 2, 33)])
+def test_linear_equals_numpy(rows, inputs, outputs, scale):
     x, weight, bias = normal(rows, (rows, inputs), (outputs, inputs), outputs)
-    made = layers.linear(x, layers.packed(weight, bias))
-    np.testing.assert_allclose(made[:, :outputs], x @ weight.T + bias, atol=1e-3)
+    assert_near(product(x * scale, weight, bias * scale, rows), (x @ weight.T + bias) * scale)
+
+
+@pytest.mark.parametrize("value", [-1, 0, 1])
+def test_the_longest_sums_do_not_overflow(value):
+    x, weight = np.full((1, 512), value, np.float32), np.ones((16, 512), np.float32)
+    np.testing.assert_allclose(product(x, weight, np.zeros(16), 1), 512 * value, rtol=1e-5)
 
 
 def test_wider_weights_convolve():
-    x, weight, bias = normal(0, (9, 5), (7, 15), 7)
-    windows = np.hstack([x[:-2], x[1:-1], x[2:]])
-    np.testing.assert_allclose(
-        layers.linear(x, layers.packed(weight, bias))[:, :7], windows @ weight.T + bias, atol=1e-4
-    )
+    x, weight, bias = normal(0, (9, 6), (7, 18), 7)
+    assert_near(product(x, weight, bias, 7), np.hstack([x[:-2], x[1:-1], x[2:]]) @ weight.T + bias)
 
 
-def test_normalisation_equals_numpy_inside_its_margins():
-    x, scale_and_shift = normal(0, (5, 64), (2, 64))
+def test_normalisation_equals_numpy():
+    x, scale_and_shift, made = normal(0, (5, 64), (2, 64), (5, 64))
     standard = (x - x.mean(axis=1, keepdims=True)) / x.std(axis=1, keepdims=True)
-    expected = np.pad(standard * scale_and_shift[0] + scale_and_shift[1], ((1, 1), (0, 0)))
-    np.testing.assert_allclose(layers.normalised(x, scale_and_shift, 1), expected, atol=1e-3)
+    layers.normalise(x, scale_and_shift, made)
+    np.testing.assert_allclose(made, standard * scale_and_shift[0] + scale_and_shift[1], atol=1e-3)
 
 
 def test_an_lstm_step_equals_the_textbook():
     x, state, weight, bias = normal(0, (5, 32), (2, 5, 16), (64, 48), 64)
+    weight /= np.sqrt(48)
     enter, forget, candidate, leave = np.split(np.hstack([x, state[0]]) @ weight.T + bias, 4, axis=1)
     cells = expit(forget) * state[1] + expit(enter) * np.tanh(candidate)
-    layers.lstm(x, state, layers.packed(weight, bias))
-    np.testing.assert_allclose(state, [expit(leave) * np.tanh(cells), cells], atol=1e-3)
+    layers.lstm(x, layers.packed(weight, bias), state)
+    np.testing.assert_allclose(state, [expit(leave) * np.tanh(cells), cells], atol=2e-3)

@@ -6,6 +6,7 @@ from rtsep.signal.framing import RATE, power, spectrogram
 from rtsep.signal.front_end import FrontEnd
 from rtsep.signal.level import DB_PER_NAT, FULL_SCALE_NATS
 from rtsep.signal.noise import NOISE_FLOOR, follow_noise
+from rtsep.signal.voicing import is_voiced
 from tests.synthetic import speech
 
 
@@ -57,8 +58,8 @@ def test_the_level_follows_a_gain_that_is_turned_down_within_two_seconds_and_bac
 def test_hiss_in_a_pause_is_neither_a_voice_nor_a_drop():
     said = speech("mid", 3, seed=0)
     frames = observed(np.concatenate([np.zeros(RATE, np.float32), said, hiss(2, said.std() / 20)]))
-    assert np.mean([frame.voiced for frame in frames[70:260]]) > 0.3
-    assert np.mean([frame.voiced for frame in frames[275:]]) < 0.03
+    assert np.mean([is_voiced(frame.powers) for frame in frames[70:260]]) > 0.3
+    assert np.mean([is_voiced(frame.powers) for frame in frames[275:]]) < 0.03
     assert all(frame.sounding and not frame.drop_nats for frame in frames[275:330])
 
 

@@ -1,6 +1,6 @@
-"""What goes into the network and what is made of its outputs, for one frame. training/refiner/network.py defines both.
+"""What goes into the network and what is made of its outputs, for one frame. training/refiner/features.py has the same.
 
-`window` is (NEIGHBOURS, SPECTRUM_BINS), against the mixture's level. Bin f here is bin f + 1 of the spectrum.
+Bin f here is bin f + 1 of the spectrum.
 """
 
 import math
@@ -10,113 +10,193 @@ from numba import njit
 
 from rtsep.arrays import Complexes, Floats
 from rtsep.kernels import INNER, PART
-from rtsep.kernels.simd import LANES, exp, load, log, maximum, minimum, store, whole_vectors
+from rtsep.kernels.records import Layout, Record
+from rtsep.kernels.simd import LANES, Vector, exp, load, log, maximum, minimum, root, spread, store
 from rtsep.separation.refiner.shape import (
     HIGH_FEATURES,
+    HIGH_OUTPUTS,
     HIGH_PATCH,
     HIGH_PATCHES,
     LOW_BINS,
     LOW_FEATURES,
+    LOW_OUTPUTS,
     LOW_PATCH,
     LOW_PATCHES,
+    NEAR,
+    NEIGHBOURS,
     NOW,
+    SHARPENERS,
+    TAPS,
+    TURNS,
 )
-from rtsep.signal.framing import BINS, HOP, SPECTRUM_BINS, WINDOW
+from rtsep.signal.framing import BINS
 from rtsep.signal.level import FLOOR_NATS
 from rtsep.voices.voice import BAND_WIDTHS
 
-# Turns the frames on either side, so that a steady tone at a bin's centre keeps its phase.
-_TURN = np.exp(2j * np.pi * HOP / WINDOW * np.arange(1, LOW_BINS + 1)).astype(np.complex64)
+_COLUMNS, _FRAMES, _FLOOR = BINS + 1, len(NEIGHBOURS), math.exp(FLOOR_NATS)
 _BAND_STARTS = tuple(sum(BAND_WIDTHS[:number]) for number in range(len(BAND_WIDTHS)))
-_HEARD, _TURNS, _BANDS = 6, 7, 13  # where each kind of low feature ends or starts; the loudness lies between
-_HIGH_HEARD = 5
+# The first row of each kind of feature, after the frames' loudness.
+_BANDS = _FRAMES + 1
+_LOUDNESS = _BANDS + 4 * len(BAND_WIDTHS)
+_SHARP = _LOUDNESS + 1
+_PHASES = _SHARP + len(SHARPENERS)
+
+# `frames` and `taps` hold real and imaginary parts, against the mixture's level. `table` has a row for each feature,
+# and later for each output. `low` and `high` hold the features by patch. `votes` are the logits of the models' mask.
+BINS_OF_FRAME = Layout(
+    frames=(_FRAMES, 2, _COLUMNS), taps=(TAPS, 2, LOW_BINS), table=(LOW_FEATURES, _COLUMNS), votes=(_COLUMNS,),
+    low=(LOW_PATCHES, LOW_FEATURES * LOW_PATCH), high=(HIGH_PATCHES, HIGH_FEATURES * HIGH_PATCH), offset=(LANES,),
+)  # fmt: skip
 
 
 @njit(**PART)
-def _log_powers(window: Complexes) -> Floats:
-    logs = np.empty((len(window), BINS + 1), np.float32)
-    for row in range(len(window)):
-        for f in range(BINS + 1):
-            logs[row, f] = window[row, f + 1].real ** 2 + window[row, f + 1].imag ** 2
-    for k in range(0, logs.size, LANES):
-        store(logs, (0, k), log(load(logs, (0, k)) + math.exp(FLOOR_NATS)))
-    return logs
+def place_frame(own: Record, place: int, spectrum: Complexes, gain: float) -> None:
+    """Sets one of the NEIGHBOURS."""
+    real, imaginary, factor = own.frames[place, 0], own.frames[place, 1], np.float32(gain)
+    for f in range(_COLUMNS):
+        real[f], imaginary[f] = spectrum[f + 1].real * factor, spectrum[f + 1].imag * factor
+    own.offset[place] = spectrum[0].real * factor
+
+
+@njit(**PART)
+def _both(parts: Floats, row: int, f: int) -> tuple[Vector, Vector]:
+    return load(parts, (row, 0, f)), load(parts, (row, 1, f))
+
+
+@njit(**PART)
+def _times(a: Vector, b: Vector, c: Vector, d: Vector) -> tuple[Vector, Vector]:
+    return a * c - b * d, a * d + b * c
+
+
+@njit(**PART)
+def _log_power(real: Vector, imaginary: Vector) -> Vector:
+    return log(real * real + imaginary * imaginary + _FLOOR)
+
+
+@njit(**PART)
+def _within(x: Vector, least: float, most: float) -> Vector:
+    return minimum(maximum(x, least), most)
+
+
+@njit(**PART)
+def _fill_loudness(own: Record, noise: Floats) -> None:
+    table = own.table
+    for f in range(BINS):
+        table[1, f] = noise[f]
+    table[1, BINS] = FLOOR_NATS
+    for f in range(0, _COLUMNS, LANES):
+        now = _log_power(*_both(own.frames, NOW, f))
+        store(table, (0, f), (now + 9) * 0.25)
+        store(table, (1, f), minimum(now - load(table, (1, f)), 9) * 0.25 - 1)
+        for other in range(_FRAMES - 1):
+            change = _log_power(*_both(own.frames, other + (other >= NOW), f)) - now
+            store(table, (2 + other, f), _within(change, -6, 6) * (1 / 3))
+
+
+@njit(**PART)
+def _fill_bands(own: Record, masks: Floats, expected: Floats) -> None:
+    table, votes = own.table, own.votes
+    votes[:] = 0
+    for band, start in enumerate(_BAND_STARTS):
+        row, width = _BANDS + 4 * band, BAND_WIDTHS[band]
+        for talker in range(2):
+            own_masks, own_expected = masks[talker, start:], expected[talker, start:]
+            shares, misfits = table[row + talker], table[row + 2 + talker]
+            for f in range(width):
+                shares[f] = np.float32(2) * own_masks[f] - np.float32(1)
+                misfit = own_expected[f] - (table[0, f] * np.float32(4) - np.float32(9))
+                misfits[f] = min(max(misfit, np.float32(-7)), np.float32(4)) * np.float32(1 / 3) + np.float32(0.5)
+            for f in range(width, max(LOW_BINS, width + (width == BINS))):
+                shares[f] = misfits[f] = 0
+        for f in range(0, width, LANES):
+            lead = load(table, (row, f)) - load(table, (row + 1, f))
+            store(votes, (f,), load(votes, (f,)) + lead * (0.6 if f < LOW_BINS else 1))
+
+
+@njit(**PART)
+def _fill_taps(own: Record) -> None:
+    frames, taps = own.frames, own.taps
+    for f in range(0, LOW_BINS, LANES):
+        for tap in range(NEAR):
+            (a, b), (c, d) = _both(frames, tap, f), _both(TURNS, tap, f)
+            for part, turned in enumerate(_times(a, b, c, d)):
+                store(taps, (tap, part, f), turned)
+        for part in range(2):
+            store(taps, (NEAR, part, f), load(frames, (NOW, part, f - 1)))
+            store(taps, (NEAR + 1, part, f), load(frames, (NOW, part, f + 1)))
+    taps[NEAR, 0, 0], taps[NEAR, 1, 0] = own.offset[NOW], 0
+
+
+@njit(**PART)
+def _fill_fine(own: Record) -> None:
+    table, taps = own.table, own.taps
+    for f in range(0, LOW_BINS, LANES):
+        now, (real, imaginary) = load(table, (0, f)) * 4 - 9, _both(taps, NOW, f)
+        store(table, (_LOUDNESS, f), 3 * exp(now * 0.25))
+        for third in range(len(SHARPENERS)):
+            a = b = spread(0)
+            for tap in range(NEAR):
+                c, d = _both(taps, tap, f)
+                c, d = _times(c, d, SHARPENERS[third, 0, tap], SHARPENERS[third, 1, tap])
+                a, b = a + c, b + d
+            store(table, (_SHARP + third, f), _within(_log_power(a, b) - now, -6, 3) * 0.5 + 0.5)
+        for other in range(TAPS - 1):
+            a, b = _both(taps, other + (other >= NOW), f)
+            a, b = _times(a, b, real, 0 - imaginary)
+            scale = 1 / root(a * a + b * b + 1e-20)
+            store(table, (_PHASES + 2 * other, f), a * scale)
+            store(table, (_PHASES + 2 * other + 1, f), b * scale)
 
 
 @njit(**INNER)
-def features(window: Complexes, masks: Floats, expected: Floats, noise: Floats) -> tuple[Floats, Floats, Floats]:
-    """The low and the high patches' features, and the logit (SPECTRUM_BINS,) of the models' own mask."""
-    table, model_logits = np.zeros((LOW_FEATURES, BINS + 1), np.float32), np.zeros(SPECTRUM_BINS, np.float32)
-    logs = _log_powers(window)
-    now = logs[NOW]
-    for f in range(BINS + 1):
-        table[0, f] = (now[f] + 9) * 0.25
-        table[1, f] = min(now[f] - (noise[f] if f < BINS else FLOOR_NATS), 9) * 0.25 - 1
-    for row in range(2, _HEARD):
-        other = logs[row - 2 if row - 2 < NOW else row - 1]
-        for f in range(BINS + 1):
-            table[row, f] = min(max(other[f] - now[f], np.float32(-6)), np.float32(6)) / np.float32(3)
-    for f in range(0, LOW_BINS, LANES):
-        store(table, (_HEARD, f), 3 * exp(load(now, (f,)) * 0.25))
-    for f in range(LOW_BINS):
-        beside = window[NOW - 1, f + 1] * _TURN[f], window[NOW + 1, f + 1] * _TURN[f].conjugate(), window[NOW, f + 2]
-        for number, other_bin in enumerate(beside):
-            turn = other_bin * window[NOW, f + 1].conjugate()
-            size = math.sqrt(turn.real * turn.real + turn.imag * turn.imag + np.float32(1e-20))
-            table[_TURNS + 2 * number, f], table[_TURNS + 2 * number + 1, f] = turn.real / size, turn.imag / size
-    for band, start in enumerate(_BAND_STARTS):
-        row, own_masks, own_expected = _BANDS + 4 * band, masks[:, start:], expected[:, start:]
-        for talker in range(2):
-            for f in range(BAND_WIDTHS[band]):
-                table[row + talker, f] = np.float32(2) * own_masks[talker, f] - np.float32(1)
-                misfit = min(max(own_expected[talker, f] - now[f], np.float32(-7)), np.float32(4))
-                table[row + 2 + talker, f] = misfit / np.float32(3) + np.float32(0.5)
-        for f in range(BAND_WIDTHS[band]):
-            model_logits[f + 1] += (table[row, f] - table[row + 1, f]) * (0.6 if f < LOW_BINS else 1)
-    model_logits[0] = table[_BANDS, 0] - table[_BANDS + 1, 0]
-
-    low = np.empty((LOW_PATCHES, LOW_FEATURES, LOW_PATCH), np.float32)
-    high = np.empty((HIGH_PATCHES, HIGH_FEATURES, HIGH_PATCH), np.float32)
+def fill_features(own: Record, masks: Floats, expected: Floats, noise: Floats) -> None:
+    """From `frames`, fills `low`, `high` and `votes`."""
+    _fill_loudness(own, noise)
+    _fill_bands(own, masks, expected)
+    _fill_taps(own)
+    _fill_fine(own)
+    table, low, high = own.table, own.low, own.high
     for patch in range(LOW_PATCHES):
         for row in range(LOW_FEATURES):
             for f in range(LOW_PATCH):
-                low[patch, row, f] = table[row, patch * LOW_PATCH + f]
-    for row in range(HIGH_FEATURES):
-        source = np.uintp(row if row < _HIGH_HEARD else row - _HIGH_HEARD + _BANDS)
-        for patch in range(HIGH_PATCHES):
+                low[patch, row * LOW_PATCH + f] = table[row, patch * LOW_PATCH + f]
+    for patch in range(HIGH_PATCHES):
+        for row in range(HIGH_FEATURES):
             for f in range(HIGH_PATCH):
-                high[patch, row, f] = table[source, LOW_BINS + patch * HIGH_PATCH + f]
-    return low.reshape(LOW_PATCHES, -1), high.reshape(HIGH_PATCHES, -1), model_logits
+                high[patch, row * HIGH_PATCH + f] = table[row, LOW_BINS + patch * HIGH_PATCH + f]
 
 
 @njit(**PART)
-def _shares(low: Floats, high: Floats, model_logits: Floats) -> Floats:
-    """(2, padded SPECTRUM_BINS): the first talker's share of each bin, and the share that is not noise."""
-    logits = np.zeros((2, whole_vectors(SPECTRUM_BINS)), np.float32)
-    for k in range(SPECTRUM_BINS):
-        f = max(k - 1, 0)
-        outputs, size, f = (low, LOW_PATCH, f) if f < LOW_BINS else (high, HIGH_PATCH, f - LOW_BINS)
-        logits[0, k] = 2 * outputs[f // size, f % size] + model_logits[k]
-        logits[1, k] = 2 * outputs[f // size, size + f % size] + 4
-    for k in range(0, logits.size, LANES):
-        store(logits, (0, k), 1 / (1 + exp(minimum(maximum(0 - load(logits, (0, k)), -60), 60))))
-    return logits
+def _sigmoid(x: Vector) -> Vector:
+    return 1 / (1 + exp(_within(0 - x, -60, 60)))
 
 
 @njit(**INNER)
-def fill_spectra(
-    window: Complexes, low: Floats, high: Floats, model_logits: Floats, scale: float, both: Complexes
-) -> None:
+def fill_spectra(own: Record, low: Floats, high: Floats, scale: float, both: Complexes) -> None:
     """(2, SPECTRUM_BINS): a share of each bin for each talker, less what is noise. Where they meet below 2 kHz, a
-    complex filter over three frames does what a mask cannot."""
-    shares = _shares(low, high, model_logits)
-    for k in range(SPECTRUM_BINS):
-        share, kept, moved = shares[0, k], shares[1, k] * scale, np.complex64(0)
-        if 0 < k <= LOW_BINS:
-            f = k - 1
-            taps = low[f // LOW_PATCH, 2 * LOW_PATCH + f % LOW_PATCH :: LOW_PATCH]
-            frames = window[NOW - 1, k] * _TURN[f], window[NOW, k], window[NOW + 1, k] * _TURN[f].conjugate()
-            for tap in range(3):
-                moved += np.complex64(complex(taps[2 * tap], taps[2 * tap + 1])) * frames[tap]
-        first = share * window[NOW, k] + share * (np.float32(1) - share) * moved
-        both[0, k], both[1, k] = first * kept, (window[NOW, k] - first) * kept
+    complex filter over the taps does what a mask cannot."""
+    table, made = own.table, own.table[LOW_OUTPUTS:]
+    for patch in range(LOW_PATCHES):
+        for row in range(LOW_OUTPUTS):
+            for f in range(LOW_PATCH):
+                table[row, patch * LOW_PATCH + f] = low[patch, row * LOW_PATCH + f]
+    for patch in range(HIGH_PATCHES):
+        for row in range(HIGH_OUTPUTS):
+            for f in range(HIGH_PATCH):
+                table[row, LOW_BINS + patch * HIGH_PATCH + f] = high[patch, row * HIGH_PATCH + f]
+    for f in range(0, _COLUMNS, LANES):
+        share = _sigmoid(2 * load(table, (0, f)) + load(own.votes, (f,)))
+        kept, a, b = _sigmoid(2 * load(table, (1, f)) + 4) * np.float32(scale), spread(0), spread(0)
+        for tap in range(TAPS if f < LOW_BINS else 0):
+            c, d = _both(own.taps, tap, f)
+            c, d = _times(c, d, load(table, (2 + 2 * tap, f)), load(table, (3 + 2 * tap, f)))
+            a, b = a + c, b + d
+        for part, moved in enumerate((a, b)):
+            heard = load(own.frames, (NOW, part, f))
+            first = share * (heard + (1 - share) * moved)
+            store(made, (part, f), first * kept)
+            store(made, (2 + part, f), (heard - first) * kept)
+    for talker in range(2):
+        both[talker, 0] = 0
+        for f in range(_COLUMNS):
+            both[talker, f + 1] = complex(made[2 * talker, f], made[2 * talker + 1, f])
