@@ -17,7 +17,7 @@ from rtsep.signal.transform import Analyser
 from rtsep.speakers.clustering import BLOCK_STEPS, Blocks, floor_holders
 from rtsep.speakers.enrolled import Enrolled
 from rtsep.speakers.evidence import signature_fits
-from rtsep.speakers.foreseen import ForeseenTracker
+from rtsep.speakers.foreseen import ForeseenTracker, turns_of
 from rtsep.speakers.learner import FIRST_HOPS, MOST_HOPS, learned_voice
 from rtsep.speakers.local_print import SIZE, VOICE, local_print
 from rtsep.speakers.people import People, add_fits
@@ -58,7 +58,7 @@ class TwoPassEngine(Engine):
             frames = [frame for each, own in zip(slots, speech, strict=True) if each.current is slot for frame in own]
             if len(frames) >= FIRST_HOPS:
                 slot.learned = learned_voice(_levelled(frames), 0, model.enrolled.voices.get(slot.name or ""))
-        tracker = ForeseenTracker(enrolled, model.tracker_networks, people, slots, holders)
+        tracker = ForeseenTracker(enrolled, model.tracker_networks, people, slots, turns_of(holders, blocks.both))
         return Stream(model, self._background, tracker)
 
 
@@ -74,11 +74,15 @@ def _blocks(model: Model, read: Reader) -> tuple[Blocks, bool]:
     stream = VoiceprintStream(model.voiceprint_weights)
     heard = ((frame, stream.hear(frame)) for frame in _frames(model, read))
     steps = (
-        np.r_[local_print(frame, step), step.counts[1] / BLOCK_STEPS, frame.narrow] for frame, step in heard if step
+        np.r_[local_print(frame, step), np.divide(step.counts[1:], BLOCK_STEPS), frame.narrow]
+        for frame, step in heard
+        if step
     )
     rows = map(sum, zip(*[steps] * BLOCK_STEPS, strict=False))
-    table: np.ndarray = np.fromiter(rows, np.dtype((np.float32, SIZE + 2)))
-    return Blocks(table[:, :SIZE], table[:, SIZE]), bool(2 * table[:, -1].sum() > BLOCK_STEPS * len(table))
+    table: np.ndarray = np.fromiter(rows, np.dtype((np.float32, SIZE + 3)))
+    return Blocks(table[:, :SIZE], table[:, SIZE], table[:, SIZE + 1]), bool(
+        2 * table[:, -1].sum() > BLOCK_STEPS * len(table)
+    )
 
 
 def _solo_speech(

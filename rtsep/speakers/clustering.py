@@ -25,6 +25,7 @@ class Blocks(NamedTuple):
 
     vectors: Floats  # (B, SIZE): local prints
     solo: Floats  # (B,): the probability that exactly one person is speaking
+    both: Floats  # (B,): and that two are
 
 
 def floor_holders(blocks: Blocks, networks: Networks) -> Indices | None:
@@ -85,7 +86,7 @@ def _likeliest_holders(blocks: Blocks, prints: Floats) -> Indices:
     for part in (VOICE, COLOUR):
         prints[:, part] /= np.average(np.linalg.norm(blocks.vectors[:, part], axis=1), weights=blocks.solo)
     scores, stayed, leaders = np.zeros(len(prints)), np.empty((len(blocks.solo), len(prints)), bool), []
-    for number, (vector, solo) in enumerate(zip(*blocks, strict=True)):
+    for number, (vector, solo) in enumerate(zip(blocks.vectors, blocks.solo, strict=True)):
         leaders.append(scores.argmax())
         changed = scores[leaders[-1]] - np.interp(solo, (0, 1), _CHANGE_COSTS)
         stayed[number] = scores >= changed

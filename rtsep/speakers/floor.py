@@ -19,6 +19,7 @@ FIRST_WORDS_STEPS = 20  # less than this opens no slot
 NOBODY = -1
 # Probabilities: the lead that takes the floor or a seat from its holder.
 _FLOOR_MARGIN, _NEWCOMER_MARGIN, _SEAT_MARGIN = 0.1, 0.5, 0.3
+_PARTNER_CLAIM = 0.6
 _ESTABLISHED_SHARE = 0.15  # of the recent speech, for someone who has never spoken alone
 _CHANCE_KEPT, _BOTH_CHANCE = 0.96, 0.5  # from step to step; and enough to take two for speaking
 _LEAST_CHANCE, _HINT_NATS = 1e-3, 4.0
@@ -29,9 +30,12 @@ _HALF_OPEN_ODDS = 0.04  # a second talker keeps their sound on far less than eve
 VERDICT = Layout(
     first=int, second=int, seat_a=int, seat_b=int, second_share=float, speech=bool, both=bool, favour=float
 )
-# `pinned` and `also_pinned` keep a seat throughout, and `foreseen` is known to have the floor. Each may be NOBODY.
-# The odds are the newcomer's.
-RULES = Layout(pinned=int, also_pinned=int, foreseen=int, call=bool, alone_odds=float, paired_odds=float)
+# `pinned` and `also_pinned` keep a seat throughout. `foreseen` is known to have the floor, and `partner` to have it
+# next or last, perhaps `cutting_in`. Each may be NOBODY. The odds are the newcomer's.
+RULES = Layout(
+    pinned=int, also_pinned=int, foreseen=int, partner=int, cutting_in=bool, call=bool,
+    alone_odds=float, paired_odds=float,
+)  # fmt: skip
 FLOOR = Layout(verdict=VERDICT, rules=RULES, hints=(TRACKER_HINTS,), second_chance=float, both_chance=float)
 
 
@@ -74,6 +78,8 @@ def _second(floor: Record, accepted: Floats, shares: Floats) -> int:
     claims = scratch(shares.shape, np.float32)
     for place in range(len(claims)):
         claims[place] = -1 if place == verdict.first else shares[place] + accepted[place]
+        if place == floor.rules.partner != verdict.first:
+            claims[place] += _PARTNER_CLAIM + 2 * floor.rules.cutting_in
     best = int(claims.argmax())
     seated = verdict.seat_a if claims[verdict.seat_a] >= claims[verdict.seat_b] else verdict.seat_b
     return best if claims[best] > claims[seated] + _SEAT_MARGIN else seated
@@ -106,6 +112,8 @@ def _second_share(
 ) -> float:  # fmt: skip
     first, second, pinned = floor.verdict.first, floor.verdict.second, floor.rules.pinned != NOBODY
     named = is_named(candidates, second)
+    if floor.rules.cutting_in:
+        return 1.0
     if not (candidates.steps[second] or (named and shares[second] > _ESTABLISHED_SHARE) or pinned):
         return 1.0 if overlap > 0.5 and speech > 0.5 else 0.0  # a stream is not opened on a doubt
     if named:  # beside a named talker, a voice that is not recognised may be theirs on another day
@@ -142,7 +150,7 @@ def give_floor(
         strangers += speaking[place] * (not is_named(candidates, place))
     holder, verdict.speech = verdict.first, speech > 0.5
     verdict.first = _first(floor, accepted, verdict.speech)
-    if verdict.speech or verdict.first != holder:
+    if verdict.speech or verdict.first != holder or floor.rules.cutting_in:
         verdict.second = _second(floor, accepted, shares)
     floor.both_chance = max(overlap * speech, _CHANCE_KEPT * floor.both_chance)
     verdict.both = floor.both_chance > _BOTH_CHANCE

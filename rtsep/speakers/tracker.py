@@ -170,7 +170,7 @@ class SpeakerTracker:
     def _seat_anew(self, pinned: list[int]) -> None:
         verdict, rules, places = self._verdict, self._rules, self._places
         rules["pinned"], rules["also_pinned"] = [*pinned, NOBODY, NOBODY][:2]
-        rules["foreseen"], rules["call"] = NOBODY, self._enrolled.call
+        rules["foreseen"], rules["partner"], rules["call"] = NOBODY, NOBODY, self._enrolled.call
         rules["alone_odds"], rules["paired_odds"] = self._newcomer_odds()
         verdict["first"], verdict["second"] = (places.get(slot.current, 0) for slot in self.floor[:2])
         verdict["seat_a"], verdict["seat_b"] = (places.get(slot, NOBODY) for slot in self.seats)
