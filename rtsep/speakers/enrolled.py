@@ -5,6 +5,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from rtsep.arrays import Floats
+from rtsep.speakers.cohort import commonness
 from rtsep.voiceprint.shape import DIMENSIONS
 from rtsep.voices.frame_scores import signature_tables
 from rtsep.voices.store import background_voice
@@ -29,6 +31,7 @@ class Enrolled:
             np.array([*(voiceprint_of(voice, narrow) for voice in voices.values()), np.zeros(DIMENSIONS)], np.float32)
             for narrow in (False, True)
         ]
+        self._commonness = [commonness(voiceprints[:-1]) for voiceprints in self._by_band]
         self.narrow, self.voiceprints = False, self._by_band[0]
         self.seconds = np.array([*map(voiceprint_seconds, voices.values()), 0], np.float32)
         self.signatures = signature_tables([*voices.values(), background_voice()])
@@ -38,6 +41,11 @@ class Enrolled:
         other = copy.copy(self)
         other.narrow, other.voiceprints = narrow, self._by_band[narrow]
         return other
+
+    def likenesses(self, voiceprint: Floats) -> Floats:
+        """(N, 2): each voice's cosine with it, and what the two would have in common with strangers like them."""
+        common = (self._commonness[self.narrow] + commonness(voiceprint)) / 2
+        return np.column_stack([self.voiceprints[:-1] @ voiceprint, common])
 
     def __len__(self) -> int:
         return len(self.names)

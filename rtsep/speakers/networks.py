@@ -30,10 +30,12 @@ def usual_fit(nats: float) -> float:
     return 2 * math.tanh((nats - USUAL_FIT_NATS) / 16)
 
 
-def naming_inputs(cosines: Floats, steps: float, enrolled_seconds: Floats, margins: Floats, fit_nats: float) -> Floats:
-    """(N, 5): someone's speech here against each enrolled voice, with the signatures' mean margins and fit."""
-    heard, fit = np.full_like(cosines, _length(steps)), np.full_like(cosines, usual_fit(fit_nats))
-    return np.column_stack([4 * cosines - 2, heard, np.log1p(enrolled_seconds) - 3, 3 * np.tanh(margins / 12), fit])
+def naming_inputs(alike: Floats, steps: float, enrolled_seconds: Floats, margins: Floats, fit_nats: float) -> Floats:
+    """(N, 6): the `Enrolled.likenesses` of someone's speech here, with the signatures' mean margins and fit."""
+    (cosines, common), ones = alike.T, np.ones(len(alike))
+    lengths = _length(steps) * ones, np.log1p(enrolled_seconds) - 3
+    signatures = 3 * np.tanh(margins / 12), usual_fit(fit_nats) * ones
+    return np.column_stack([4 * cosines - 2, 8 * (cosines - common), *lengths, *signatures])
 
 
 def merging_inputs(cosines: Floats, steps: Floats | float, other_steps: Floats) -> Floats:

@@ -53,7 +53,7 @@ def name_evidence(slot: Slot, enrolled: Enrolled) -> Floats:
     """`naming_inputs`, from all that the slot has said."""
     means = {name: total / count for name, (total, count) in slot.signature_sums.items()}
     margins = np.array([means.get(name, _UNSCORED_NATS) for name in enrolled.names])
-    alike = enrolled.voiceprints[:-1] @ unit(slot.local_print[VOICE])
+    alike = enrolled.likenesses(unit(slot.local_print[VOICE]))
     return naming_inputs(alike, slot.steps, enrolled.seconds[:-1], margins, means.get(OTHERS, USUAL_FIT_NATS))
 
 

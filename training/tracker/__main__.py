@@ -1,7 +1,9 @@
 """Trains the tracker's networks for the shipped voiceprint network. Run it again whenever that changes."""
 
 import argparse
+import multiprocessing
 import pickle
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,6 +20,7 @@ from training.data.surroundings import Surroundings
 from training.data.talkers import readings
 from training.muon import Muon
 from training.shipping import corpora_parser, ship_if_better
+from training.tracker.cohort import save_cohort
 from training.tracker.examples import Example, example
 from training.tracker.networks import ActivityNetwork, activity_loss, calibrated
 from training.tracker.scenes import Scenes
@@ -92,7 +95,12 @@ def main() -> None:
     torch.manual_seed(0)
     torch.set_flush_denormal(True)
     options.work.mkdir(parents=True, exist_ok=True)
-    kinds = [examples_of(options, kind) for kind in _KINDS]
+    around = Surroundings(
+        acoustics.measured_rooms(options.rooms), acoustics.noises(options.noise, np.random.default_rng(0))
+    )
+    save_cohort(crowd.speakers(options.crowd).values(), around)
+    with ProcessPoolExecutor(mp_context=multiprocessing.get_context("fork")) as makers:
+        kinds = list(makers.map(partial(examples_of, options), _KINDS))
     networks = nn.ModuleDict({"activity": trained(kinds, options.steps)})
     # The voices beside a meeting were chosen for their likeness, so they are no fair sample of strangers.
     for name, examples in (("naming", kinds[0]), ("merging", kinds[0] + kinds[2])):

@@ -45,7 +45,7 @@ def example(scene: Scene, rng: np.random.Generator) -> Example:
     slots = _slots(expected, len(enrolled), rng)
     windows = ASYMMETRIC if rng.random() < _LOW_LATENCY else HANN
     frames = list(map(FrontEnd(windows).observe, Analyser(windows).push(np.pad(scene.mixture, (0, WINDOW)))))
-    enrolled = enrolled.for_band(frames[len(frames) // 2].narrow)
+    enrolled = enrolled.for_band(bool(frames[len(frames) // 2].narrow))
     evidence, stream = Evidence(), VoiceprintStream(shipped_weights())
     evidence.line_up(enrolled, rows)
     features, vectors, fits = [], [], []
@@ -108,7 +108,7 @@ def _pairs(
     vectors: Floats, fits: Floats, solo: Indices, enrolled: Enrolled, rng: np.random.Generator
 ) -> tuple[Floats, Floats]:
     """Stretches of each person's solo speech against each enrolled voice, and against one another."""
-    naming, merging = [np.zeros((0, 6))], [np.zeros((0, 5))]
+    naming, merging = [np.zeros((0, 7))], [np.zeros((0, 5))]
     said = {person: own for person in set(solo) - {-1} if len(own := np.flatnonzero(solo == person)) >= 40}
     for _ in range(6):
         stretches = []
@@ -118,7 +118,7 @@ def _pairs(
             stretches += [(person, own[:cut][: lengths[0]]), (person, own[cut:][-lengths[1] :])]
             at = own[: lengths[2]]
             means = np.nansum(fits[at], axis=0) / np.maximum(np.isfinite(fits[at]).sum(axis=0), 1)
-            alike = enrolled.voiceprints[:-1] @ unit(vectors[at, VOICE].sum(axis=0))
+            alike = enrolled.likenesses(unit(vectors[at, VOICE].sum(axis=0)))
             same = [name == str(person) for name in enrolled.names]
             inputs = naming_inputs(alike, len(at), enrolled.seconds[:-1], means[:-1], means[-1])
             naming.append(np.column_stack([inputs, same]))
