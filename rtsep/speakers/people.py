@@ -20,7 +20,7 @@ MAX_PEOPLE = 32
 _STRANGERS, _STRANGERS_FOR_EACH_VOICE = 6.0, 0.05
 _COMPANY_STEPS = 100  # whoever has said this much shows what kind of room it is
 _STRANGERS_BESIDE_THE_NAMED = 0.4  # on a call, a leak is a nuisance but the owner must be heard
-UNINVITED_ODDS = 0.05  # on a stranger's being the only one to speak, where the talkers were named
+_OWNER_NATS, _HEAD_START_NATS = 5.0, 1.0  # for the first voice on a call: against a stranger, and against a rival
 _KEEPS_NAME, _TAKES_NAME = 0.5, 0.6  # posteriors
 _MERGING_NATS = 1.0
 _HOPELESS_NATS = -4.0
@@ -141,13 +141,12 @@ class People:
             self.named[old] = rival if rival and rival.name else self.new_slot(old)
 
     def _ratios(self, slot: Slot) -> Floats:
-        """(N,): the log-likelihood ratio of each enrolled voice against a stranger.
+        """(N,): the log-likelihood ratio of each enrolled voice against a stranger."""
+        return self._networks.naming(name_evidence(slot, self._enrolled))
 
-        On a call, it has the prior in it that whoever spoke first is the owner.
-        """
-        ratios = self._networks.naming(name_evidence(slot, self._enrolled))
-        first = self._enrolled.call and self.heard and slot.number == self.heard[0].number
-        return ratios - math.log(UNINVITED_ODDS) if first else ratios
+    def _spoke_first(self, slot: Slot) -> bool:
+        """On a call, whoever did is likely to be its owner."""
+        return self._enrolled.call and slot in self.heard[:1]
 
     def _twin(self, slot: Slot, whole: Slot) -> Slot | None:
         rest = [each for each in self.heard if each is not slot and not _told_apart(each, slot)]
@@ -173,9 +172,11 @@ class People:
         enrolled = self._enrolled
         for rival in self.heard:  # a name stays with whoever fits it better
             row = enrolled.row(rival.name)
-            contested = rival is not slot and rival.name and ratios[row] > _HOPELESS_NATS
-            if contested and (rival.told or self._ratios(rival)[row] > ratios[row]):
+            contested = rival is not slot and rival.name and ratios[row] > _HOPELESS_NATS - _OWNER_NATS * enrolled.call
+            start = _HEAD_START_NATS * (self._spoke_first(rival) - self._spoke_first(slot))
+            if contested and (rival.told or self._ratios(rival)[row] + start > ratios[row]):
                 ratios[row] = -100
+        ratios += _OWNER_NATS * self._spoke_first(slot)
         ratios[[enrolled.rows[name] for name in slot.refused if name in enrolled.rows]] = -100
         company = [each for each in self.heard if each is not slot]
         posterior = name_posterior(ratios, enrolled, company)

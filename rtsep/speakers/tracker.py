@@ -11,13 +11,15 @@ from rtsep.speakers.evidence import NO_STEP, Evidence, lasting_votes, remember
 from rtsep.speakers.floor import FIRST_WORDS_STEPS, NOBODY, seat_anew
 from rtsep.speakers.local_print import VOICE
 from rtsep.speakers.networks import WIDTH, Networks
-from rtsep.speakers.people import UNINVITED_ODDS, People, credit
+from rtsep.speakers.people import People, credit
 from rtsep.speakers.recent import Moment, RecentSpeech, Sound
 from rtsep.speakers.slot import Floor, Handover, Slot
 from rtsep.speakers.tracking import QUIET_START_STEPS, TRACKER, Tracking, track
 from rtsep.voiceprint.network import Step, unit
 
 SHORTLIST = 36  # of the enrolled who have not spoken yet, so that a step's cost is bounded however many there are
+_UNINVITED_ODDS = 0.05  # on a stranger's speaking, where the talkers were named
+_ACQUAINTED_STEPS = 150
 _REVIEW_STEPS = 16
 _OVERLAP_TRUST = 3.0
 
@@ -96,11 +98,13 @@ class SpeakerTracker:
     def _newcomer_odds(self) -> tuple[float, float]:
         """Of speaking alone, and beside someone.
 
-        A lone voice is one of two named talkers', and the first on a call is its owner's, unless it is plainly not.
+        A lone voice is one of two named talkers', unless it is plainly not. The first on a call is its owner's, until
+        there is enough of it to judge by.
         """
-        if self._enrolled.call and not self._people.heard:
-            return UNINVITED_ODDS, UNINVITED_ODDS
-        return UNINVITED_ODDS if self._enrolled.closed else 1.0, 1.0
+        if self._enrolled.call:
+            known = min(sum(slot.steps for slot in self._people.heard) / _ACQUAINTED_STEPS, 1)
+            return known**4, max(known**4, _UNINVITED_ODDS)
+        return _UNINVITED_ODDS if self._enrolled.closed else 1.0, 1.0
 
     def _read_verdict(self) -> Slot:
         """Returns who has the floor."""
@@ -144,6 +148,7 @@ class SpeakerTracker:
         changed = bool(unsettled) and self._people.review(slot, unsettled)
         if changed:
             self.handovers.append(Handover(slot, slot.current, self._turn_sample))
+        self._rules["alone_odds"], self._rules["paired_odds"] = self._newcomer_odds()
         if changed or len(self._enrolled) > SHORTLIST:
             self._line_up()
 
