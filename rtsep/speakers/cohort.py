@@ -10,6 +10,7 @@ from rtsep.voiceprint.network import unit
 
 COHORT_PATH = Path(__file__).with_name("cohort.npy")
 _NEAREST = 30
+_LEAST = 0.3  # training hardly meets less. A voice seems rarer than this through a microphone that is strange to all
 
 
 @cache
@@ -21,4 +22,4 @@ def _cohort() -> Floats:
 def commonness(voiceprints: Floats) -> Floats:
     """(..., DIMENSIONS) → (...): the mean cosine with the nearest of the cohort. BLAS would wake threads."""
     cosines = np.einsum("...d,nd->...n", voiceprints, _cohort())
-    return np.partition(cosines, -_NEAREST)[..., -_NEAREST:].mean(axis=-1)
+    return np.partition(cosines, -_NEAREST)[..., -_NEAREST:].mean(axis=-1).clip(min=_LEAST)

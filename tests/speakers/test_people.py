@@ -47,8 +47,9 @@ def test_a_stranger_who_was_taken_for_someone_loses_the_name(people):
     assert not people.named["mid"].steps
 
 
-def test_a_name_goes_to_whoever_fits_it_better_and_never_to_two(people, voices, monkeypatch):
+def test_a_name_goes_to_whoever_fits_it_better_and_never_to_two(voices, monkeypatch):
     monkeypatch.setattr("rtsep.speakers.people._MERGING_NATS", np.inf)
+    people = People(Enrolled({"low": voices["low"]}), shipped_networks())
     double = heard(people, people.named["low"], sound(0, voices["low"], 0.8), steps=600)
     assert double.name == "low"
     owner = heard(people, people.newcomer, sound(1, voices["low"]), steps=600)
@@ -56,7 +57,7 @@ def test_a_name_goes_to_whoever_fits_it_better_and_never_to_two(people, voices, 
     assert (double.name, owner.name) == (None, "low")
 
 
-def test_on_a_call_the_first_to_speak_keeps_the_name_unless_another_fits_it_far_better(voices, monkeypatch):
+def test_on_a_call_the_first_to_speak_keeps_the_name_unless_another_fits_it_clearly_better(voices, monkeypatch):
     monkeypatch.setattr("rtsep.speakers.people._MERGING_NATS", np.inf)
 
     def names(first_likeness, later_likeness):
@@ -66,7 +67,9 @@ def test_on_a_call_the_first_to_speak_keeps_the_name_unless_another_fits_it_far_
         people.review(first, ())
         return first.name, later.name
 
-    assert names(0.6, 0.7) == ("low", None)
+    assert names(0.6, 0.62) == ("low", None)
+    assert names(0.2, 0.1) == ("low", None)
+    assert names(0.6, 0.7) == (None, "low")
     assert names(0.2, 0.9) == (None, "low")
 
 
