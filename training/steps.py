@@ -84,7 +84,6 @@ class Steps(Generic[Network]):
     def __init__(
         self, network: Network, inner: Sequence[Tensor], weight_decay: float, options: argparse.Namespace
     ) -> None:
-        torch.set_flush_denormal(True)
         torch.set_float32_matmul_precision("high")
         self.average, self.share, self.best = copy.deepcopy(network).eval(), tensor(0), -math.inf
         self._network, self._options, self._rate, self._blend, self._loss = network, options, *tensor([0, 0, 0])

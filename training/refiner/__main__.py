@@ -110,6 +110,7 @@ def main() -> None:
 
     held_out, made = sittings(options)
     torch.manual_seed(0)
+    torch.set_flush_denormal(True)
     development, store = fill(Store(_DEVELOPMENT_SITTINGS * SCENES), held_out), Store(options.sittings * SCENES)
     awaited = min(_FIRST_SITTINGS if options.meanwhile else math.inf, options.sittings)
     fill(store, (next(made) for _ in tqdm(range(int(awaited)), "sittings", disable=None)))

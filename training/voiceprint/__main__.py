@@ -72,6 +72,7 @@ def main() -> None:
     options = parser.parse_args()
 
     torch.manual_seed(0)
+    torch.set_flush_denormal(True)
     measured, noises = (
         acoustics.measured_rooms(options.rooms),
         acoustics.noises(options.noise, np.random.default_rng(0)),
