@@ -34,7 +34,7 @@ def cast_vote(votes: Record, signatures: Floats, frame: Frame, channel_a: Floats
     plain = scratch((BINS,), np.float32)
     for f in range(BINS):
         plain[f] = frame.log_powers[f] - (channel_a[f] + channel_b[f]) * np.float32(0.5)
-    push_cepstra(plain, votes.cepstra)
+    push_cepstra(plain, False, votes.cepstra)
     lead = signature_score(votes.cepstra, signatures[0], frame.narrow) - signature_score(
         votes.cepstra, signatures[1], frame.narrow
     )

@@ -34,12 +34,13 @@ class Enrolled:
         self._commonness = [commonness(voiceprints[:-1]) for voiceprints in self._by_band]
         self.narrow, self.voiceprints = False, self._by_band[0]
         self.seconds = np.array([*map(voiceprint_seconds, voices.values()), 0], np.float32)
-        self.signatures = signature_tables([*voices.values(), background_voice()])
+        self._signatures = [signature_tables([*voices.values(), background_voice()], band) for band in (False, True)]
+        self.signatures = self._signatures[0]
 
     def for_band(self, narrow: bool) -> "Enrolled":
-        """The same voices, with the voiceprints of the telephone's band or of the whole."""
+        """The same voices, as heard in the telephone's band or of the whole."""
         other = copy.copy(self)
-        other.narrow, other.voiceprints = narrow, self._by_band[narrow]
+        other.narrow, other.voiceprints, other.signatures = narrow, self._by_band[narrow], self._signatures[narrow]
         return other
 
     def likenesses(self, voiceprint: Floats) -> Floats:

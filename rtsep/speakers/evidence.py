@@ -147,7 +147,7 @@ def gather(
     memory: Record, candidates: Candidates, frame: Frame, vector: Floats, counts: tuple[float, ...], features: Floats
 ) -> bool:
     """Takes every frame. Returns whether it completes a `Step`, and if so fills the (R, FEATURES) `features`."""
-    push_cepstra(frame.log_powers, memory.cepstra)
+    push_cepstra(frame.log_powers, frame.narrow, memory.cepstra)
     if not max(counts):
         return False
     fill_local_print(frame, vector, 1 - counts[0], candidates.ripple_panels, memory.heard)

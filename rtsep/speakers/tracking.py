@@ -104,7 +104,7 @@ def track(tracking: Tracking, frame: Frame, vector: Floats, counts: tuple[float,
     speaking, closed = scratch(shares.shape, np.float32), floor.rules.also_pinned != NOBODY
     odds = floor.rules.alone_odds, floor.rules.paired_odds
     speech, overlap = activity(features, tracking.state, tracking.layers, *odds, speaking)
-    if closed and not frame.narrow:  # the signatures need every band
+    if closed:
         _vouch(candidates, speaking, overlap)
     _smooth(shares, speaking, speech)
     own.overlap = sdl.smoothed(own.overlap, overlap, STEP_HOPS * speech)

@@ -18,12 +18,14 @@ from rtsep.voices.voice import SIGNATURE_FEATURES, Signature, Voice
 
 GAINS_NATS = np.array([6, 3, 0, -3, -6, -9, -12], np.float32) / np.float32(DB_PER_NAT)
 NO_FIT_NATS = -150.0
+_MISSING_BANDS_NATS = -100.0  # the same for everyone. By so poor a fit the tracker knows a telephone
 _GAIN_MIXTURE_SCALE = 0.2  # as in separation, bins are far from independent
 _FIRST_BINS = np.minimum((signature.FILTERBANK > 0).argmax(axis=0), BINS - LANES).astype(np.int32)
 _FILTERS = np.take_along_axis(signature.FILTERBANK.T, _FIRST_BINS[:, None] + np.arange(LANES), axis=1).copy()
-_COSINES = signature.COSINES
-RECENT_CEPSTRA = signature.DELTA_HOPS + 1, _COSINES.shape[1]
-_TABLES: WeakKeyDictionary[Signature, Floats] = WeakKeyDictionary()
+_COSINES = np.array([signature.COSINES, signature.NARROW_COSINES])
+_NARROW_CEPSTRA, _NARROW_FEATURES = signature.NARROW_CEPSTRA, signature.NARROW_FEATURES
+RECENT_CEPSTRA = signature.DELTA_HOPS + 1, _COSINES.shape[2]
+_TABLES: WeakKeyDictionary[Signature, tuple[Floats, Floats]] = WeakKeyDictionary()
 
 
 @njit(float32(ROW, TABLE, TABLE, ROW), **FAST)
@@ -49,10 +51,10 @@ def gain_mixture_log_likelihood(y: Floats, means: Floats, variances: Floats, con
     return best + math.log(total / len(GAINS_NATS))
 
 
-@njit(void(ROW, TABLE), **FAST)
-def push_cepstra(log_powers: Floats, recent: Floats) -> None:
+@njit(void(ROW, boolean, TABLE), **FAST)
+def push_cepstra(log_powers: Floats, narrow: bool, recent: Floats) -> None:
     """`signature.cepstra` into the first row of `recent`, whose other rows move down. Filters are one vector wide."""
-    filters, firsts, cosines = _FILTERS, _FIRST_BINS, _COSINES
+    filters, firsts, cosines = _FILTERS, _FIRST_BINS, _COSINES[int(narrow)]
     powers, bands = scratch((BINS,), np.float32), scratch((len(filters),), np.float32)
     for first in range(0, len(powers), LANES):
         at = (min(first, len(powers) - LANES),)
@@ -72,13 +74,14 @@ def push_cepstra(log_powers: Floats, recent: Floats) -> None:
 
 @njit(float32(TABLE, TABLE, boolean), **FAST)
 def signature_score(recent: Floats, table: Floats, narrow: bool) -> float:
-    """The newest frame's log-likelihood under the best component. Cepstra need every band: a `narrow` frame fits none.
+    """The newest frame's log-likelihood under the best component. It fits no table of another bandwidth.
 
     A lane is a component. The table holds their constants, then each row of their whiteners behind its centre.
     """
-    if narrow:
+    size, cepstra = (_NARROW_FEATURES, _NARROW_CEPSTRA) if narrow else (SIGNATURE_FEATURES, recent.shape[1])
+    if len(table) != 1 + size * (size + 3) // 2:
         return NO_FIT_NATS
-    point, cepstra = scratch((SIGNATURE_FEATURES,), np.float32), recent.shape[1]
+    point = scratch((size,), np.float32)
     for i in range(len(point)):
         point[i] = recent[0, i] if i < cepstra else recent[0, i - cepstra] - recent[-1, i - cepstra]
     score, row = load(table, (0, 0)), 1
@@ -103,16 +106,19 @@ class SignatureScores:
     def push(self, log_powers: Floats, narrow: bool = False) -> None:
         """It must see every frame, to know how the cepstra move."""
         self._narrow = narrow
-        push_cepstra(log_powers, self._recent)
+        push_cepstra(log_powers, narrow, self._recent)
 
     def scores(self, tables: Floats, chosen: Indices) -> Floats:
         """The newest frame's log-likelihoods under the `chosen` of `signature_tables`."""
         return np.array([signature_score(self._recent, tables[n], self._narrow) for n in chosen], np.float32)
 
 
-def signature_tables(voices: Sequence[Voice]) -> Floats:
-    tables = aligned_zeros((len(voices), *_laid_out(voices[0].signature).shape))
-    return np.stack([_laid_out(voice.signature) for voice in voices], out=tables)
+def signature_tables(voices: Sequence[Voice], narrow: bool = False) -> Floats:
+    for wide in (voice.signature for voice in voices):
+        if wide not in _TABLES:
+            _TABLES[wide] = _laid_out(wide, 0), _laid_out(signature.narrowed(wide), _MISSING_BANDS_NATS)
+    tables = [_TABLES[voice.signature][narrow] for voice in voices]
+    return np.stack(tables, out=aligned_zeros((len(tables), *tables[0].shape)))
 
 
 class GainMixtureScores:
@@ -130,11 +136,10 @@ class GainMixtureScores:
         return np.array(scores, np.float32) * _GAIN_MIXTURE_SCALE
 
 
-def _laid_out(mixture: Signature) -> Floats:
-    if mixture not in _TABLES:
-        whiteners = np.linalg.inv(np.linalg.cholesky(mixture.covariances))
-        constants = np.log(mixture.frames / mixture.frames.sum()) + np.log(whiteners.diagonal(0, 1, 2)).sum(axis=1)
-        rows = np.concatenate([-whiteners @ mixture.means[..., None], whiteners], axis=2)
-        filled = np.tril_indices(SIGNATURE_FEATURES, 1, SIGNATURE_FEATURES + 1)
-        _TABLES[mixture] = np.vstack([constants, rows.transpose(1, 2, 0)[filled]], dtype=np.float32)
-    return _TABLES[mixture]
+def _laid_out(mixture: Signature, extra_nats: float) -> Floats:
+    whiteners, size = np.linalg.inv(np.linalg.cholesky(mixture.covariances)), mixture.means.shape[1]
+    constants = np.log(mixture.frames / mixture.frames.sum()) + np.log(whiteners.diagonal(0, 1, 2)).sum(axis=1)
+    rows = np.concatenate([-whiteners @ mixture.means[..., None], whiteners], axis=2)
+    return np.vstack(
+        [constants + extra_nats, rows.transpose(1, 2, 0)[np.tril_indices(size, 1, size + 1)]], dtype=np.float32
+    )

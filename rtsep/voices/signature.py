@@ -5,9 +5,10 @@ The separation states are poor at that: they spend themselves on pitch, and thei
 
 import numpy as np
 from scipy.fft import dct
+from scipy.linalg import block_diag
 
 from rtsep.arrays import Floats
-from rtsep.signal.bandwidth import HZ
+from rtsep.signal.bandwidth import HZ, PASSED
 from rtsep.signal.framing import BINS
 from rtsep.signal.level import SPEECH_OVER_LEVEL
 from rtsep.voices.voice import SIGNATURE_COMPONENTS, SIGNATURE_FEATURES, Band, Signature
@@ -17,6 +18,7 @@ _FILTERS, _CEPSTRA = 80, 32
 _WARP_HZ = 6000  # far gentler than the mel scale: voices differ most in the high formants
 _ITERATIONS = 5
 _POOLED_FRAMES = 60
+_NARROW_VARIANCE = 0.1
 _COMPANY_NATS, _COMPANY_HOPS = 3, 8000
 
 
@@ -30,6 +32,26 @@ def _filterbank() -> Floats:
 FILTERBANK = _filterbank()
 # Without the zeroth cepstrum, gain does not matter.
 COSINES = dct(np.eye(_FILTERS, dtype=np.float32), norm="ortho")[:, 1 : _CEPSTRA + 1].copy()
+NARROW_CEPSTRA, NARROW_FEATURES = 15, 22
+
+
+def _narrow_cosines() -> Floats:
+    """As COSINES, over the filters that a telephone passes. The columns past NARROW_CEPSTRA are zero."""
+    passed = np.flatnonzero(FILTERBANK[: PASSED[0]].sum(axis=0) + FILTERBANK[PASSED[1] - 4 :].sum(axis=0) == 0)
+    cosines = np.zeros_like(COSINES)
+    cosines[passed, :NARROW_CEPSTRA] = dct(np.eye(len(passed)), norm="ortho")[:, 1 : NARROW_CEPSTRA + 1]
+    return cosines
+
+
+NARROW_COSINES = _narrow_cosines()
+
+
+def narrowed(wide: Signature) -> Signature:
+    """The same voice through a telephone. That band's cepstra are nearly a linear function of the whole band's."""
+    turned = NARROW_COSINES.T[:NARROW_CEPSTRA] @ COSINES
+    matrix = block_diag(turned, turned[: NARROW_FEATURES - NARROW_CEPSTRA, : SIGNATURE_FEATURES - _CEPSTRA])
+    unexplained = _NARROW_VARIANCE * np.eye(NARROW_FEATURES, dtype=np.float32)
+    return Signature(wide.frames, wide.means @ matrix.T, matrix @ wide.covariances @ matrix.T + unexplained)
 
 
 def cepstra(log_powers: Floats) -> Floats:

@@ -1,5 +1,5 @@
 import numpy as np
-from scipy import special, stats
+from scipy import signal, special, stats
 
 from rtsep.signal.framing import spectrogram
 from rtsep.signal.front_end import FrontEnd
@@ -49,3 +49,15 @@ def test_a_signature_scores_as_its_best_gaussian(voices):
 def test_cepstra_ignore_gain():
     log_powers = frames("high")[10].log_powers
     np.testing.assert_allclose(signature.cepstra(log_powers + 3), signature.cepstra(log_powers), atol=1e-3)
+
+
+def test_narrowed_signatures_tell_voices_apart_through_a_telephone_where_the_whole_ones_abstain(voices):
+    band, everyone = signal.butter(8, (300, 3400), "bandpass", fs=16000, output="sos"), np.arange(len(voices))
+    wide, narrow = (signature_tables(list(voices.values()), each) for each in (False, True))
+    for number, name in enumerate(voices):
+        signatures, total = SignatureScores(), np.zeros(len(voices))
+        for frame in map(FrontEnd().observe, spectrogram(signal.sosfiltfilt(band, speech(name, 3, seed=3)))):
+            signatures.push(frame.log_powers, narrow=True)
+            total += frame.loud * signatures.scores(narrow, everyone)
+        assert total.argmax() == number
+        assert len(set(signatures.scores(wide, everyone))) == 1
