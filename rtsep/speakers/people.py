@@ -17,7 +17,7 @@ from rtsep.voices.voice import OTHERS
 
 MAX_PEOPLE = 32
 # The prior: the first person heard is as likely to be a stranger as to be one of this many enrolled voices.
-_STRANGERS, _STRANGERS_FOR_EACH_VOICE = 6.0, 0.05
+_STRANGERS, _STRANGERS_FOR_EACH_VOICE = 2.0, 0.05
 _COMPANY_STEPS = 100  # whoever has said this much shows what kind of room it is
 _STRANGERS_BESIDE_THE_NAMED = 0.4  # on a call, a leak is a nuisance but the owner must be heard
 _OWNER_NATS, _HEAD_START_NATS = 5.0, 1.0  # for the first voice on a call: against a stranger, and against a rival
