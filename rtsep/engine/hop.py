@@ -11,11 +11,12 @@ from rtsep.kernels import BRIEF, FAST, PART, ROW, SPECTRUM, STACK, TABLE, held
 from rtsep.kernels.records import Layout, Record
 from rtsep.kernels.scratch import scratch
 from rtsep.separation.band import ALL_BINS
-from rtsep.separation.compiled_bands import BANDS, CANDIDATES, SEARCHES, Searches, explain_bands, push_bands
+from rtsep.separation.compiled_bands import BANDS, SEARCHES, Searches, explain_bands, push_bands
 from rtsep.separation.gains import GAIN
 from rtsep.separation.hints import VOTES
 from rtsep.separation.refiner import layers, refiner
 from rtsep.separation.refiner.shape import HINTS, NEIGHBOURS, NOW, SIGNATURE_HINTS
+from rtsep.separation.search import CANDIDATES
 from rtsep.separation.separator import decide, level, mask
 from rtsep.signal.framing import BINS, HOP, SPECTRUM_BINS, WINDOW
 from rtsep.signal.front_end import FRAME, FRONT_END, observe

@@ -8,12 +8,13 @@ from numba import njit, types
 from rtsep.arrays import Floats, Indices
 from rtsep.kernels import INNER, PART, STACK, TABLE
 from rtsep.kernels.scratch import scratch
-from rtsep.kernels.simd import LANES, whole_vectors
+from rtsep.kernels.simd import whole_vectors
 from rtsep.separation.band import kappa
 from rtsep.separation.hmm import Hmm
 from rtsep.separation.likelihood import NOISE_SCALE
 from rtsep.separation.max_model import explain, fill_noise_ratios, score
 from rtsep.separation.search import (
+    CANDIDATES,
     FRAMES,
     NEGLIGIBLE,
     SURVIVORS,
@@ -26,7 +27,6 @@ from rtsep.separation.sketch import SKETCH, shortlist
 from rtsep.voices.voice import BAND_WIDTHS, Voice
 
 BANDS = len(BAND_WIDTHS)
-CANDIDATES = LANES  # half as many as without the refiner, which makes up for the rest
 _MOST_PAIRS = CANDIDATES**2 + 1
 _KAPPAS = tuple(np.float32(kappa(slice(0, width))) for width in BAND_WIDTHS)
 _UNHEARD = 2e-3  # of the best pair's weight: lighter ones go on in the search, but hardly change a mask
@@ -92,7 +92,7 @@ def explain_bands(
 
 def new_searches(voices: tuple[Voice, Voice], lag_hops: int) -> Searches:
     return tuple(
-        (a.table, b.table, empty_frames(lag_hops, CANDIDATES), a.sketch, b.sketch, a.transitions, b.transitions,
+        (a.table, b.table, empty_frames(lag_hops), a.sketch, b.sketch, a.transitions, b.transitions,
          np.log([a.prior, b.prior]))
         for a, b in zip(*(map(Hmm.of, voice.bands) for voice in voices), strict=True)
     )  # fmt: skip

@@ -2,7 +2,7 @@
 
 It sees only scores. The two chains are independent, so a step is taken one talker at a time. Instead of
 tracing back one path, it runs backwards over the lag and weights each surviving pair by the best path through it.
-Tables over pairs are square and whole vectors wide, with zeros for pairs that were pruned or never proposed.
+Tables over pairs are CANDIDATES square, with zeros for pairs that were pruned or never proposed.
 """
 
 from collections import deque
@@ -19,6 +19,7 @@ from rtsep.kernels.simd import LANES, aligned_zeros, at_least, exp, greatest, lo
 
 SURVIVORS = 256
 CANDIDATES = 2 * LANES
+_SQUARE = CANDIDATES, CANDIDATES
 NEGLIGIBLE = 1e-4  # of the best pair's weight
 _LEAST_LOG_LIKELIHOOD = -40.0
 _UNPROPOSED = -1e30
@@ -51,17 +52,16 @@ class Dynamics(Protocol):
 @njit(**PART)
 def _best_products(left: Floats, right: Floats, best: Floats) -> None:
     """A matrix product, with the maximum in place of the sum."""
-    size = np.uintp(len(best))
-    for i in range(0, len(best), 4):
-        for j in range(0, len(best), LANES):
-            a = b = c = d = spread(0)
-            one, two, three, four = left[i], left[i + 1], left[i + 2], left[i + 3]
-            for k in range(size):
-                row = load(right, (k, j))
-                a, b = maximum(a, row * one[k]), maximum(b, row * two[k])
-                c, d = maximum(c, row * three[k]), maximum(d, row * four[k])
-            for offset, own in enumerate((a, b, c, d)):
-                store(best, (i + offset, j), own)
+    for i in range(0, CANDIDATES, 2):
+        a = b = c = d = spread(0)
+        for k in range(CANDIDATES):
+            low, high = load(right, (k, 0)), load(right, (k, LANES))
+            a, b = maximum(a, low * left[i, k]), maximum(b, high * left[i, k])
+            c, d = maximum(c, low * left[i + 1, k]), maximum(d, high * left[i + 1, k])
+        store(best, (i, 0), a)
+        store(best, (i, LANES), b)
+        store(best, (i + 1, 0), c)
+        store(best, (i + 1, LANES), d)
 
 
 @njit(**PART)
@@ -118,8 +118,8 @@ def _fill_likelihoods(log_likelihoods: Floats, table: Floats) -> None:
 def _list(weights: Floats, least: float, pairs: tuple[np.ndarray, ...]) -> int:
     """Returns how many there are. `pairs` needs room for one more."""
     (rows, columns, kept), count, bound = pairs, np.uintp(0), np.float32(least)
-    for i in range(len(weights)):
-        for first in range(0, len(weights), LANES):
+    for i in range(CANDIDATES):
+        for first in range(0, CANDIDATES, LANES):
             for j in range(first, first + LANES * (greatest(load(weights, (i, first))) >= bound)):
                 rows[count], columns[count], kept[count] = i, j, weights[i, j]
                 count += np.uintp(weights[i, j] >= bound)
@@ -136,7 +136,7 @@ def _expect(transitions: Floats, states: Indices, forward: Floats, expected: Flo
     ahead[:] = 0
     for c in range(len(states)):
         weight = np.float32(0)
-        for j in range(len(forward)):
+        for j in range(CANDIDATES):
             weight += forward[c, j]
         mass += weight
         for d in range(0, len(ahead) if weight else 0, LANES):
@@ -150,9 +150,9 @@ def _expect(transitions: Floats, states: Indices, forward: Floats, expected: Flo
 _PAIRS, FRAMES = types.Tuple((LIST, LIST, ROW)), float32[:, :, :, ::1]
 
 
-def empty_frames(lag_hops: int, candidates: int) -> Floats:
+def empty_frames(lag_hops: int) -> Floats:
     """The search's ring. Frames are numbered from the start."""
-    return aligned_zeros((lag_hops + 2, len(_TABLES), candidates, candidates))
+    return aligned_zeros((lag_hops + 2, len(_TABLES), CANDIDATES, CANDIDATES))
 
 
 @njit(void(FRAMES, types.intp, TABLE, TABLE, LISTS, LISTS, TABLE, TABLE, float32), **FAST)
@@ -168,7 +168,7 @@ def step(
         for j in range(count):
             moves_a[i, j] = transitions_a[from_a, np.uintp(states[0, j])]
             moves_b[i, j] = frame[_MOVES_B_BACK, j, i] = transitions_b[from_b, np.uintp(states[1, j])]
-    forward, likelihoods = scratch(moves_a.shape, np.float32), scratch(moves_a.shape, np.float32)
+    forward, likelihoods = scratch(_SQUARE, np.float32), scratch(_SQUARE, np.float32)
     _best_products(last_forward, moves_b, likelihoods)
     _best_products(moves_a.T, likelihoods, forward)
     if not last_states.size:
@@ -189,7 +189,7 @@ def step(
 @njit(types.intp(FRAMES, types.intp, types.intp, float32, _PAIRS), **FAST)
 def max_marginals(frames: Floats, newest: int, wanted: int, negligible: float, pairs: tuple[np.ndarray, ...]) -> int:
     """Fills the start of each part of `pairs`, and returns how many there are."""
-    weights, half = scratch(frames.shape[2:], np.float32), scratch(frames.shape[2:], np.float32)
+    weights, half = scratch(_SQUARE, np.float32), scratch(_SQUARE, np.float32)
     weights[:] = 1
     for number in range(newest, wanted, -1):
         frame = frames[number % len(frames)]
@@ -203,7 +203,7 @@ def max_marginals(frames: Floats, newest: int, wanted: int, negligible: float, p
 @njit(types.intp(TABLE, int32, _PAIRS), **FAST)
 def heaviest_pairs(log_posteriors: Floats, survivors: int, pairs: tuple[np.ndarray, ...]) -> int:
     """The same, with no search."""
-    weights = scratch((CANDIDATES, CANDIDATES), np.float32)
+    weights = scratch(_SQUARE, np.float32)
     _fill_likelihoods(log_posteriors, weights)
     return _list(weights, _threshold(weights, survivors, NEGLIGIBLE), pairs)
 
@@ -237,7 +237,7 @@ class Viterbi:
     ) -> None:
         self._expected, self._transitions = np.log(priors), transitions
         self._lag_hops, self._negligible = lag_hops, negligible
-        self._frames = empty_frames(lag_hops, CANDIDATES)
+        self._frames = empty_frames(lag_hops)
         self._newest, self._states = -1, np.zeros((2, 0), np.int32)
 
     def expected(self) -> Floats:

@@ -9,9 +9,7 @@ from rtsep import Settings
 from rtsep.engine.model import Model
 from rtsep.engine.ring import FrameRing
 from rtsep.engine.stages import CompiledStages, ComposedStages
-from rtsep.separation.compiled_bands import CANDIDATES
 from rtsep.separation.gains import new_gain
-from rtsep.separation.search import Viterbi
 from rtsep.signal.framing import RATE
 from rtsep.signal.transform import Cutter
 from rtsep.speakers.tracker import SpeakerTracker
@@ -19,11 +17,7 @@ from tests.synthetic import speech
 
 
 @pytest.mark.parametrize("lag_hops", [0, 4])
-def test_the_compiled_hop_equals_the_composed_one_through_haste_a_silence_and_a_change_of_seat(
-    voices, lag_hops, monkeypatch
-):
-    monkeypatch.setattr(Viterbi, "candidates", CANDIDATES)
-    monkeypatch.setattr(Viterbi, "fewest_candidates", CANDIDATES // 2)
+def test_the_compiled_hop_equals_the_composed_one_through_haste_a_silence_and_a_change_of_seat(voices, lag_hops):
     model, both = (
         Model(voices, ["low", "high"], Settings(lag_hops=lag_hops)),
         speech("low", 2, 3) + speech("high", 2, 4),

@@ -69,7 +69,7 @@ class Whole(nn.Module):
         return patches + told, after
 
 
-LAYERS: tuple[type[Block | Whole], ...] = Block, Whole, Block, Block, Whole, Block
+LAYERS: tuple[type[Block | Whole], ...] = Block, Whole, Block
 
 
 def empty_state(scenes: int, device: torch.device) -> State:
