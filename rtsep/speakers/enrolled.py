@@ -38,7 +38,7 @@ class Enrolled:
         self.signatures = self._signatures[0]
 
     def for_band(self, narrow: bool) -> "Enrolled":
-        """The same voices, as heard in the telephone's band or of the whole."""
+        """The same voices, as heard in the telephone's band or in the whole."""
         other = copy.copy(self)
         other.narrow, other.voiceprints, other.signatures = narrow, self._by_band[narrow], self._signatures[narrow]
         return other

@@ -19,7 +19,7 @@ from rtsep.voiceprint.network import Step, unit
 
 SHORTLIST = 36  # of the enrolled who have not spoken yet, so that a step's cost is bounded however many there are
 _UNINVITED_ODDS = 0.05  # on a stranger's speaking, where the talkers were named
-_ACQUAINTED_STEPS = 150
+_ACQUAINTED_STEPS = 150  # until then, an owner's other tones of voice would pass for a stranger
 _REVIEW_STEPS = 16
 _OVERLAP_TRUST = 3.0
 
