@@ -25,7 +25,7 @@ _FILTERS = np.take_along_axis(signature.FILTERBANK.T, _FIRST_BINS[:, None] + np.
 _COSINES = np.array([signature.COSINES, signature.NARROW_COSINES])
 _NARROW_CEPSTRA, _NARROW_FEATURES = signature.NARROW_CEPSTRA, signature.NARROW_FEATURES
 RECENT_CEPSTRA = signature.DELTA_HOPS + 1, _COSINES.shape[2]
-_TABLES: WeakKeyDictionary[Signature, tuple[Floats, Floats]] = WeakKeyDictionary()
+_TABLES = [WeakKeyDictionary[Signature, Floats]() for _ in _COSINES]
 
 
 @njit(float32(ROW, TABLE, TABLE, ROW), **FAST)
@@ -114,10 +114,11 @@ class SignatureScores:
 
 
 def signature_tables(voices: Sequence[Voice], narrow: bool = False) -> Floats:
+    known = _TABLES[narrow]
     for wide in (voice.signature for voice in voices):
-        if wide not in _TABLES:
-            _TABLES[wide] = _laid_out(wide, 0), _laid_out(signature.narrowed(wide), _MISSING_BANDS_NATS)
-    tables = [_TABLES[voice.signature][narrow] for voice in voices]
+        if wide not in known:
+            known[wide] = _laid_out(signature.narrowed(wide), _MISSING_BANDS_NATS) if narrow else _laid_out(wide, 0)
+    tables = [known[voice.signature] for voice in voices]
     return np.stack(tables, out=aligned_zeros((len(tables), *tables[0].shape)))
 
 
