@@ -15,7 +15,7 @@ _PIECE_BLOCKS, _LEAST_PIECE_BLOCKS = 16, 4
 _LEAST_PERSON_STEPS = 50
 _PIECES_AT_ONCE = 300  # so that time and memory grow no faster than the recording
 _ROUNDS = 3
-_MERGING_NATS = -2.5  # the likeliest of many pairs is one person more often than not
+_MERGING_NATS = -1.5  # the likeliest of many pairs is one person more often than not
 # What a change of talker costs, against cosines summed over blocks: in a pause or an overlap, and in mid-speech.
 _CHANGE_COSTS = (0.7, 3.0)
 
