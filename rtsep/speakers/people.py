@@ -57,9 +57,11 @@ def name_evidence(slot: Slot, enrolled: Enrolled) -> Floats:
     return naming_inputs(alike, slot.steps, enrolled.seconds[:-1], margins, means.get(OTHERS, USUAL_FIT_NATS))
 
 
-def name_posterior(ratios: Floats, enrolled: Enrolled, company: Sequence[Slot] = ()) -> Floats:
+def name_posterior(
+    ratios: Floats, enrolled: Enrolled, company: Sequence[Slot] = (), least_steps: int = _COMPANY_STEPS
+) -> Floats:
     """(N + 1,), with a stranger last. One is less likely in the `company` of enrolled people than of strangers."""
-    named = [bool(slot.name) for slot in company if slot.steps >= _COMPANY_STEPS]
+    named = [bool(slot.name) for slot in company if slot.steps >= least_steps]
     odds = (_STRANGERS + _STRANGERS_FOR_EACH_VOICE * len(enrolled)) * (1 + named.count(False)) / (1 + sum(named))
     strangers = _STRANGERS_BESIDE_THE_NAMED if enrolled.pinned else odds
     logits = np.append(ratios, -1e3 if enrolled.closed else math.log(strangers))
@@ -71,7 +73,7 @@ class People:
     """`named` has a slot for each enrolled voice, heard or not. `newcomer` stands for whoever else speaks next."""
 
     def __init__(self, enrolled: Enrolled, networks: Networks) -> None:
-        self._networks, self._numbers = networks, itertools.count()
+        self._networks, self._numbers, self._company_steps = networks, itertools.count(), _COMPANY_STEPS
         self.newcomer = self.new_slot()
         self.heard: list[Slot] = []
         self.named: dict[str, Slot] = {}
@@ -106,7 +108,8 @@ class People:
             self.newcomer = self.new_slot()
 
     def introduce(self, slots: Sequence[Slot]) -> None:
-        """Takes in and names people who were found beforehand."""
+        """Takes in and names people who were found beforehand. Each is company, however little they say."""
+        self._company_steps = 0
         for slot in sorted(slots, key=lambda slot: -slot.steps):
             if self._enrolled.closed:
                 own = self.named[self._enrolled.names[self._ratios(slot).argmax()]]
@@ -179,7 +182,7 @@ class People:
         ratios += _OWNER_NATS * self._spoke_first(slot)
         ratios[[enrolled.rows[name] for name in slot.refused if name in enrolled.rows]] = -100
         company = [each for each in self.heard if each is not slot]
-        posterior = name_posterior(ratios, enrolled, company)
+        posterior = name_posterior(ratios, enrolled, company, self._company_steps)
         if slot.name and posterior[enrolled.row(slot.name)] > _KEEPS_NAME:
             return False
         name = enrolled.names[posterior[:-1].argmax()] if posterior[:-1].max() > _TAKES_NAME else None
