@@ -86,7 +86,8 @@ class Steps(Generic[Network]):
     ) -> None:
         torch.set_float32_matmul_precision("high")
         self.average, self.share, self.best = copy.deepcopy(network).eval(), tensor(0), -math.inf
-        self._network, self._options, self._rate, self._blend, self._loss = network, options, *tensor([0, 0, 0])
+        self._network, self._options = network, options
+        self._rate, self._blend, self._loss = tensor(0), tensor(0), tensor(0)
         rest = [each for each in network.parameters() if all(each is not matrix for matrix in inner)]
         self._muon = Muon(inner, weight_decay)
         self._adam = torch.optim.Adam(rest, self._rate, betas=(0.9, 0.98), fused=True, capturable=_ON_GPU)

@@ -50,10 +50,8 @@ class Examples:
         self.speakers, self._rooms, self._noises = Speakers(speech), room_spectra(measured), Recordings(noises, SAMPLES)
         self._kinds, self._ranges = tensor([k[0] for k in _KINDS]).cumsum(0)[:-1], tensor([k[1:] for k in _KINDS])
         self._windows, self._filterbank = tensor([HANN.analysis, ASYMMETRIC.analysis]), tensor(FILTERBANK)
-        self._repitchers, self._hz, self._telephone = (
-            tensor(list(map(_repitcher, _PITCHES))),
-            *tensor([HZ, telephone(HZ)]),
-        )
+        self._repitchers = tensor(list(map(_repitcher, _PITCHES)))
+        self._hz, self._telephone = tensor(HZ), tensor(telephone(HZ))
         knots = np.log(np.geomspace(300, 8300, _KNOTS))
         self._between_knots = tensor([np.interp(np.log(HZ + 300), knots, one) for one in np.eye(_KNOTS)])
 
