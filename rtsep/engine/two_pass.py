@@ -80,9 +80,8 @@ def _blocks(model: Model, read: Reader) -> tuple[Blocks, bool]:
     )
     rows = map(sum, zip(*[steps] * BLOCK_STEPS, strict=False))
     table: np.ndarray = np.fromiter(rows, np.dtype((np.float32, SIZE + 3)))
-    return Blocks(table[:, :SIZE], table[:, SIZE], table[:, SIZE + 1]), bool(
-        2 * table[:, -1].sum() > BLOCK_STEPS * len(table)
-    )
+    solo, both, narrow = table[:, SIZE:].T
+    return Blocks(table[:, :SIZE], solo, both), bool(2 * narrow.sum() > BLOCK_STEPS * len(table))
 
 
 def _solo_speech(

@@ -1,7 +1,7 @@
 """Layers of small networks, for one frame. Each fills its last argument.
 
 The matrices are so small that a general runtime spends most of its time between them, and BLAS would wake threads.
-Products are of 16-bit whole numbers, which is twice as quick as floats and good to about a part in a thousand.
+Products are of 16-bit integers, which take a third less time than floats, and are good to about a part in 1,000.
 """
 
 import numpy as np

@@ -14,9 +14,9 @@ from rtsep.separation.hmm import Hmm
 from rtsep.separation.likelihood import NOISE_SCALE
 from rtsep.separation.max_model import explain, fill_noise_ratios, score
 from rtsep.separation.search import (
-    CANDIDATES,
     FRAMES,
     NEGLIGIBLE,
+    PAIRS_ROOM,
     SURVIVORS,
     empty_frames,
     heaviest_pairs,
@@ -27,7 +27,6 @@ from rtsep.separation.sketch import SKETCH, shortlist
 from rtsep.voices.voice import BAND_WIDTHS, Voice
 
 BANDS = len(BAND_WIDTHS)
-_MOST_PAIRS = CANDIDATES**2 + 1
 _KAPPAS = tuple(np.float32(kappa(slice(0, width))) for width in BAND_WIDTHS)
 _UNHEARD = 2e-3  # of the best pair's weight: lighter ones go on in the search, but hardly change a mask
 # For each band: both talkers' tables, the search's frames, both sketches, both transitions, and what is expected.
@@ -68,8 +67,8 @@ def explain_bands(
 ) -> None:  # fmt: skip
     """`newest` is negative if the voices have changed since, so that the search did not go on."""
     start, scores = 0, scratch((states.shape[2], states.shape[2]), np.float32)
-    rows, columns = scratch((_MOST_PAIRS,), np.int32), scratch((_MOST_PAIRS,), np.int32)
-    weights = scratch((_MOST_PAIRS,), np.float32)
+    rows, columns = scratch((PAIRS_ROOM,), np.int32), scratch((PAIRS_ROOM,), np.int32)
+    weights = scratch((PAIRS_ROOM,), np.float32)
     for band, (a, b, frames, _, _, _, _, _) in enumerate(searches):
         width, chosen = BAND_WIDTHS[band], states[band]
         own, noise = scratch((2, width), np.float32), scratch((whole_vectors(width),), np.float32)

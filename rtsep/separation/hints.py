@@ -35,10 +35,9 @@ def cast_vote(votes: Record, signatures: Floats, frame: Frame, channel_a: Floats
     for f in range(BINS):
         plain[f] = frame.log_powers[f] - (channel_a[f] + channel_b[f]) * np.float32(0.5)
     push_cepstra(plain, False, votes.cepstra)
-    lead = signature_score(votes.cepstra, signatures[0], frame.narrow) - signature_score(
-        votes.cepstra, signatures[1], frame.narrow
-    )
-    vote = math.tanh(lead / _SURE_NATS)
+    first = signature_score(votes.cepstra, signatures[0], frame.narrow)
+    second = signature_score(votes.cepstra, signatures[1], frame.narrow)
+    vote = math.tanh((first - second) / _SURE_NATS)
     for number, memory in enumerate(_MEMORIES_FRAMES):
         votes.averages[number] += frame.loud * (vote - votes.averages[number]) / memory
     return vote

@@ -20,6 +20,7 @@ from rtsep.kernels.simd import LANES, aligned_zeros, at_least, exp, greatest, lo
 SURVIVORS = 256
 CANDIDATES = 2 * LANES
 _SQUARE = CANDIDATES, CANDIDATES
+PAIRS_ROOM = CANDIDATES**2 + 1  # listing them writes one past the last
 NEGLIGIBLE = 1e-4  # of the best pair's weight
 _LEAST_LOG_LIKELIHOOD = -40.0
 _UNPROPOSED = -1e30
@@ -116,7 +117,7 @@ def _fill_likelihoods(log_likelihoods: Floats, table: Floats) -> None:
 
 @njit(**PART)
 def _list(weights: Floats, least: float, pairs: tuple[np.ndarray, ...]) -> int:
-    """Returns how many there are. `pairs` needs room for one more."""
+    """Returns how many there are. Each part of `pairs` is PAIRS_ROOM long."""
     (rows, columns, kept), count, bound = pairs, np.uintp(0), np.float32(least)
     for i in range(CANDIDATES):
         for first in range(0, CANDIDATES, LANES):
@@ -209,9 +210,7 @@ def heaviest_pairs(log_posteriors: Floats, survivors: int, pairs: tuple[np.ndarr
 
 
 def _listed(kernel: Callable[..., int], *arguments: object) -> Pairs:
-    pairs: tuple[np.ndarray, ...] = tuple(
-        np.empty(CANDIDATES**2 + 1, kind) for kind in (np.int32, np.int32, np.float32)
-    )
+    pairs: tuple[np.ndarray, ...] = tuple(np.empty(PAIRS_ROOM, kind) for kind in (np.int32, np.int32, np.float32))
     count = kernel(*arguments, pairs)
     return Pairs(*(part[:count] for part in pairs))
 

@@ -51,4 +51,4 @@ def test_an_lstm_step_equals_the_textbook():
     enter, forget, candidate, leave = np.split(np.hstack([x, state[0]]) @ weight.T + bias, 4, axis=1)
     cells = expit(forget) * state[1] + expit(enter) * np.tanh(candidate)
     layers.lstm(x, layers.packed(weight, bias), state)
-    np.testing.assert_allclose(state, [expit(leave) * np.tanh(cells), cells], atol=2e-3)
+    np.testing.assert_allclose(state, [expit(leave) * np.tanh(cells), cells], atol=1e-3)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 from scipy import signal
@@ -36,6 +37,10 @@ class Surroundings:
 
     def seats(self, rng: np.random.Generator) -> list[Floats]:
         return acoustics.some_room(self.measured, rng)
+
+
+def read_surroundings(rooms_path: Path, noise_path: Path, rng: np.random.Generator) -> Surroundings:
+    return Surroundings(acoustics.measured_rooms(rooms_path), acoustics.noises(noise_path, rng))
 
 
 def some_microphone(rng: np.random.Generator) -> Microphone:

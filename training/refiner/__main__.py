@@ -14,8 +14,8 @@ from torch import Tensor
 from tqdm import tqdm
 
 from rtsep.separation.refiner.refiner import WEIGHTS_PATH
-from training.data import acoustics, crowd
-from training.data.surroundings import Surroundings
+from training.data import crowd
+from training.data.surroundings import read_surroundings
 from training.data.talkers import readings
 from training.refiner.batches import Feed, stretch
 from training.refiner.examples import save_example
@@ -34,7 +34,7 @@ _DEVELOPMENT_SITTINGS, _FIRST_SITTINGS = 20, 10
 
 @cache
 def _scenes(crowd_path: Path, readers: Path, rooms: Path, noise: Path, held_out: bool) -> Scenes:
-    around = Surroundings(acoustics.measured_rooms(rooms), acoustics.noises(noise, np.random.default_rng(0)))
+    around = read_surroundings(rooms, noise, np.random.default_rng(0))
     read = [np.concatenate(reading.utterances) for reading in readings(readers, held_out)]
     return Scenes(read, list(crowd.speakers(crowd_path, held_out).values()), around)
 

@@ -8,17 +8,17 @@ import torch
 from torch import Tensor
 
 from rtsep.arrays import Floats
+from rtsep.separation.band import ALL_BINS
 from rtsep.separation.refiner.shape import HINTS
 from rtsep.signal.framing import BINS, HOP
-from rtsep.voices.voice import BAND_WIDTHS
 from training.steps import DEVICE
 
 SCENE_HOPS = 768
 _STEP_NATS, _LEAST_NATS = 0.125, -24.0
 # Each has a row for each frame that was kept, except the sound.
 _ARRAYS: dict[str, tuple[Any, ...]] = {
-    "band_masks": (torch.uint8, SCENE_HOPS, 2, sum(BAND_WIDTHS)),
-    "band_spectra": (torch.uint8, SCENE_HOPS, 2, sum(BAND_WIDTHS)),
+    "band_masks": (torch.uint8, SCENE_HOPS, 2, ALL_BINS),
+    "band_spectra": (torch.uint8, SCENE_HOPS, 2, ALL_BINS),
     "noise": (torch.uint8, SCENE_HOPS, BINS),
     "hints": (torch.float32, SCENE_HOPS, HINTS),
     "level_nats": (torch.float32, SCENE_HOPS),

@@ -15,8 +15,8 @@ from tqdm import trange
 
 from rtsep.speakers.networks import WEIGHTS_PATH
 from rtsep.voiceprint.network import shipped_weights
-from training.data import acoustics, crowd
-from training.data.surroundings import Surroundings
+from training.data import crowd
+from training.data.surroundings import read_surroundings
 from training.data.talkers import readings
 from training.muon import Muon
 from training.shipping import corpora_parser, ship_if_better
@@ -37,7 +37,7 @@ def examples_of(options: argparse.Namespace, kind: str) -> list[Example]:
     saved = options.work / f"{kind}-{shipped_weights().checksum}-{options.scenes}.pickle"
     if not saved.exists():
         rng = np.random.default_rng(list(_KINDS).index(kind))
-        surroundings = Surroundings(acoustics.measured_rooms(options.rooms), acoustics.noises(options.noise, rng))
+        surroundings = read_surroundings(options.rooms, options.noise, rng)
         readers = [np.concatenate(reading.utterances) for reading in readings(options.readers)]
         scenes = Scenes(readers, list(crowd.speakers(options.crowd, held_out=True).values()), surroundings)
         draw = {
@@ -95,9 +95,7 @@ def main() -> None:
     torch.manual_seed(0)
     torch.set_flush_denormal(True)
     options.work.mkdir(parents=True, exist_ok=True)
-    around = Surroundings(
-        acoustics.measured_rooms(options.rooms), acoustics.noises(options.noise, np.random.default_rng(0))
-    )
+    around = read_surroundings(options.rooms, options.noise, np.random.default_rng(0))
     save_cohort(crowd.speakers(options.crowd).values(), around)
     with ProcessPoolExecutor(mp_context=multiprocessing.get_context("fork")) as makers:
         kinds = list(makers.map(partial(examples_of, options), _KINDS))
