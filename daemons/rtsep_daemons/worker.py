@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from queue import SimpleQueue
 from typing import IO, Any
@@ -42,7 +43,7 @@ def _serve(receive: Callable[[], Any], answer: Callable[[object], None]) -> None
     from rtsep.text.loading import build_transcriber
 
     try:
-        transcriber = build_transcriber(receive())
+        transcriber = build_transcriber(receive(), ThreadPoolExecutor(1))
     except InputError as error:
         answer(str(error))
         return

@@ -57,7 +57,9 @@ def company(pieces: Sequence[Piece], others: Sequence[Piece], most_samples: int,
     return found
 
 
-def words_of(sounds: Sequence[Sound], language: Language, recogniser: Recogniser) -> list[Word]:
+def words_of(
+    sounds: Sequence[Sound], language: Language, recogniser: Recogniser, *, hurried: bool = False
+) -> list[Word]:
     """One pass over `runs`. The words have their true times."""
     parts, starts = [], [0]
     for sound, following in zip(sounds, [*sounds[1:], None], strict=True):
@@ -65,7 +67,7 @@ def words_of(sounds: Sequence[Sound], language: Language, recogniser: Recogniser
         parts.append(np.pad(sound.samples, (0, pause)))
         starts.append(starts[-1] + len(parts[-1]))
     words = []
-    for word in recogniser.final_words(Passage(np.concatenate(parts), 0, 0, language), hurried=False):
+    for word in recogniser.final_words(Passage(np.concatenate(parts), 0, 0, language), hurried=hurried):
         place = bisect.bisect(starts, word.end_sample - _PAUSE_SAMPLES // 4, 1, len(sounds)) - 1
         words.append(_moved(word, sounds[place], starts[place]))
     return words

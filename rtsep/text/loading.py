@@ -1,5 +1,7 @@
 """Builds a transcriber from the user's settings. Each kind of model is imported only by those who use it."""
 
+from concurrent.futures import Executor
+
 from rtsep.text.live import live_transcriber
 from rtsep.text.models import converted, is_whisper
 from rtsep.text.recogniser import Recogniser
@@ -13,8 +15,8 @@ def prepare(settings: TextSettings) -> None:
     build_recogniser(settings)
 
 
-def build_transcriber(settings: TextSettings) -> Transcriber:
-    return live_transcriber(build_recogniser(settings), settings)
+def build_transcriber(settings: TextSettings, finisher: Executor | None = None) -> Transcriber:
+    return live_transcriber(build_recogniser(settings), settings, finisher)
 
 
 def build_recording_transcriber(settings: TextSettings) -> Transcriber:

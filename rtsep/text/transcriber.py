@@ -8,7 +8,6 @@ from rtsep.events import Audio, Correction, Transcript, Word
 from rtsep.signal.framing import RATE
 from rtsep.text.gate import MEMORY_SAMPLES, Gate
 from rtsep.text.language import Language
-from rtsep.text.piece import Piece
 from rtsep.text.recogniser import Recogniser
 from rtsep.text.room import RoomSound
 from rtsep.text.settings import TextSettings
@@ -101,11 +100,6 @@ class Transcriber:
 
     def _last_final(self, utterance: Utterance) -> list[Transcript]:
         return utterance.final(utterance.whole_pass(hurried=self.hurried))
-
-    def _begun_beside(self, utterance: Utterance) -> list[Piece]:
-        """What the others are saying."""
-        others = (each for each in self._utterances.values() if each is not utterance)
-        return [piece for each in others if (piece := each.piece(each.gate.heard_end_sample, self._room))]
 
     def _forget_those_who_left(self, now_sample: int) -> None:
         for talker in [name for name, gate in self._gates.items() if now_sample - gate.end_sample > MEMORY_SAMPLES]:

@@ -1,5 +1,6 @@
 """The words of one stretch of speech: cheap partials while it grows, then one pass over all of it for the final."""
 
+import copy
 import itertools
 from collections.abc import Sequence
 from dataclasses import replace
@@ -41,10 +42,10 @@ class Utterance:
         number: int,
         history: Sequence[Word] = (),
     ) -> None:
-        self.gate = gate
+        self.gate, self.talker = gate, talker
         self.partial_end_sample = gate.start_sample
         self._recogniser, self._detector, self._language = recogniser, detector, language
-        self._talker, self._number, self._history = talker, number, tuple(history)
+        self._number, self._history = number, tuple(history)
         self._memo: dict[str, Floats] = {}
         self._open_sample = gate.start_sample  # where the words that may still change begin
         self._stable: list[Word] = []
@@ -54,9 +55,11 @@ class Utterance:
         self._whole: list[Word] = []
         self._whole_end_sample: int | None = None
 
-    @property
-    def follows_a_cut(self) -> bool:
-        return bool(self._history)
+    def ended(self) -> "Utterance":
+        """A copy that can wait for its words, while the gate goes on to the talker's next utterance."""
+        ended = copy.copy(self)
+        ended.gate = copy.copy(self.gate)
+        return ended
 
     def rehear(self) -> None:
         """The gate's sound has changed. Stable words stay in the partials, as promised, until the final."""
@@ -106,7 +109,7 @@ class Utterance:
         own = Sound(passage.start_sample, passage.samples[passage.start_sample - passage.first_sample :])
         first_sample = max(own.start_sample - _LEAD_SAMPLES, 0)
         whole = Sound(first_sample, room.between(first_sample, own.end_sample))
-        return Piece(self._talker, self._language, own, whole, active, spans)
+        return Piece(self.talker, self._language, own, whole, active, spans)
 
     def _spoken(self, end_sample: int) -> Spoken | None:
         """The sound for a final that ends there, unless there is no speech in it."""
@@ -170,4 +173,4 @@ class Utterance:
     def _transcript(self, words: tuple[Word, ...], *, final: bool) -> Transcript:
         start, end = (words[0].start_sample, words[-1].end_sample) if words else (self.gate.start_sample,) * 2
         stable_words = len(words if final else self._written_stable)
-        return Transcript(self._talker, self._number, final, words, stable_words, start, end, self._language.code)
+        return Transcript(self.talker, self._number, final, words, stable_words, start, end, self._language.code)

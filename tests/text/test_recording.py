@@ -1,5 +1,7 @@
 """Finals that are heard together, with a recogniser that hears each burst of a tone as the word for its pitch."""
 
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -144,6 +146,29 @@ def test_a_live_final_is_heard_with_its_neighbours_and_comes_no_later_for_it():
         True,
         False,
     ]
+
+
+def test_a_finisher_lets_other_talkers_partials_pass_a_final_and_changes_no_final():
+    class Slow(Tones):
+        let_go = threading.Event()
+
+        def partial_words(self, passages):
+            return [Tones.final_words(self, passage, hurried=True) for passage in passages]
+
+        def final_words(self, passage, *, hurried):
+            assert self.let_go.wait(30)
+            return super().final_words(passage, hurried=hurried)
+
+    hops = hops_of(ann=[(1, 2), (3, 3), (3.4, 4)], bob=[(1.4 + 0.4 * n, 7 + n) for n in range(7)])
+    with ThreadPoolExecutor(1) as finisher:
+        transcriber = LiveTranscriber(Slow(), TextSettings(), AnySound(), finisher)
+        held = [each for hop in hops if hop.start_sample < 4 * RATE for each in transcriber.push(hop)]
+        Slow.let_go.set()
+        finals = transcriber.flush(hop for hop in hops if hop.start_sample >= 4 * RATE)
+    assert not any(each.final for each in held)
+    assert max(each.end_sample for each in held if each.talker == "bob") > 3 * RATE
+    assert max(each.end_sample for each in held if each.talker == "ann") < 2 * RATE
+    assert [(final.talker, final.text) for final in finals] == [final[1:] for final in live_finals(Tones(), hops)]
 
 
 def test_a_live_final_in_a_long_overlap_takes_one_pass():
