@@ -15,9 +15,10 @@ def corpora_parser(description: str | None, work: str) -> argparse.ArgumentParse
     return parser
 
 
-def ship_if_better(made: Path, shipped: Path, made_score: float, shipped_score: float) -> None:
-    """Both scores are of the same development set, and more is better."""
+def ship_if_better(made: Path, shipped: Path, made_score: float, shipped_score: float) -> bool:
+    """Both scores are of the same development set, and more is better. Returns whether it did."""
     if better := made_score > shipped_score:
         shutil.copyfile(made, shipped)
     verdict = "replaces" if better else "does not replace"
     print(f"{made} scores {made_score:.3f}, and {verdict} {shipped}, which scored {shipped_score:.3f}")
+    return better

@@ -2,7 +2,7 @@
 
 True word times come from aligning each talker's words with their own clean speech. A word's delay runs until the first
 message that has it, spelled rightly and in its place; words that never show count in the WER instead. A final's delay
-runs from the last word before a pause of 0.8 s or more.
+runs from the last word before a pause of 0.8 s or more. Exits 1 if a median is too long while both talk.
 """
 
 import sys
@@ -37,6 +37,7 @@ from training.data import corpus
 
 _PAUSE_SECONDS = 0.8
 _PLACE_SECONDS = 0.3
+_MOST_PARTIAL_MS, _MOST_FINAL_MS = 500, 1500
 # So that the last finals wait for a pause like the others, and are not hurried by the end of the file.
 _TRAILING_SAMPLES = 2 * RATE
 
@@ -75,6 +76,9 @@ class Tally:
             closing_final = next((final for final in finals if _covers(final, true)), None)
             if closing_final and next_start - true.end_seconds >= _PAUSE_SECONDS:
                 self.final_ms.append(1000 * (closing_final.arrived_seconds - true.end_seconds))
+
+    def is_late(self) -> bool:
+        return bool(np.median(self.after_end_ms) > _MOST_PARTIAL_MS or np.median(self.final_ms) > _MOST_FINAL_MS)
 
     def cells(self) -> list[str]:
         """Scenes add their two talkers in turn."""
@@ -144,12 +148,13 @@ def from_mixture(scene: Scene, voices: Mapping[str, Voice], recogniser: Recognis
     return captions
 
 
-def print_table(options: Namespace) -> None:
+def print_table(options: Namespace) -> int:
     readers, cache = corpus.librispeech(options.librispeech, options.talkers), VoiceCache(options.voices)
     recogniser, aligner = build_recogniser(TextSettings()), acoustic_model(ENGLISH_CTC_MODEL)
     print("Delays are in ms: the median, the 90th percentile, and how many were timed.\n")
     print("| scenes | heard | word, from its end | word, from its start | final | WER (%), first talker | second |")
     print("| --- | --- | ---: | ---: | ---: | ---: | ---: |")
+    missed = False
     for suite in options.suites:
         separated, unseparated = Tally(), Tally()
         for case in cases(suite, readers, options.scenes):
@@ -161,6 +166,9 @@ def print_table(options: Namespace) -> None:
                 unseparated.add(truth, mixed)
         for name, tally in (("rtsepd", separated), ("the mixture", unseparated)):
             print(f"| {suite} | {name} | {' | '.join(tally.cells())} |", flush=True)
+        if suite == "overlap":
+            missed = separated.is_late()
+    return int(missed)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

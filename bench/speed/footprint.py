@@ -21,7 +21,8 @@ from rtsep_clients.command import Parser, run
 from tests.daemon.running import children, memory_megabytes
 
 COLUMNS = ("ready (s)", "silent room (% of a core)", "both talking (% of a core)", "peak memory (MB)", "stop (s)")
-TARGETS = {"--no-text": (3, 5, np.inf, 300, 2), "": (3, 5, np.inf, 1000, 2)}
+TARGETS = {"--no-text": (3, 5, np.inf, 300, 2), "": (3, 5, 124, 900, 2)}
+_MOST_OVER_BASELINE = 1.5  # percent of a core, in a silent room without text
 _NOISE_RMS = 1e-3
 _SETTLE_SECONDS = 4
 _ONLY_LISTEN = """
@@ -61,13 +62,11 @@ def measure(stage: Stage, flags: Sequence[str], seconds: int) -> tuple[float, ..
                 return ready_seconds, silent_percent, talking_percent, megabytes, time.monotonic() - began
 
 
-def baseline(stage: Stage, seconds: int) -> str:
+def baseline(stage: Stage, seconds: int) -> tuple[float, float]:
     environment = stage.air.environment | {"OPENBLAS_NUM_THREADS": "1"}
     with subprocess.Popen([sys.executable, "-c", _ONLY_LISTEN], env=environment) as listener:
         try:
-            percent = cpu_percent([listener.pid], time.sleep, seconds)
-            megabytes = memory_megabytes([listener.pid], "VmHWM")
-            return f"| reading the microphone alone | | {percent:.1f} | | {megabytes:.1f} | |"
+            return cpu_percent([listener.pid], time.sleep, seconds), memory_megabytes([listener.pid], "VmHWM")
         finally:
             listener.kill()
 
@@ -76,8 +75,10 @@ def report(seconds: int) -> int:
     missed = False
     with set_stage() as stage:
         print("| |", " | ".join(COLUMNS), "|\n| --- |" + " ---: |" * len(COLUMNS))
-        print(baseline(stage, seconds), flush=True)
-        for flags, targets in TARGETS.items():
+        percent, megabytes = baseline(stage, seconds)
+        print(f"| reading the microphone alone | | {percent:.1f} | | {megabytes:.1f} | |", flush=True)
+        for flags, (ready, silent, *rest) in TARGETS.items():
+            targets = ready, min(silent, round(percent + _MOST_OVER_BASELINE, 1)) if flags else silent, *rest
             pairs = list(zip(measure(stage, flags.split(), seconds), targets, strict=True))
             cells = [f"{value:.1f}" + f" MISSED {target}" * (value > target) for value, target in pairs]
             print(f"| rtsepd {flags}".strip(), *cells, sep=" | ", end=" |\n", flush=True)

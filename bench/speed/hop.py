@@ -1,6 +1,7 @@
 """CPU time for each 15 ms hop on one core, beside dense NumPy and Conv-TasNet. Exits 1 if a target is missed.
 
-The systems take turns, a second at a time, so that a machine whose pace drifts treats them alike.
+The systems take turns, a second at a time, so that a machine whose pace drifts treats them alike. A turn's first two
+hops are not counted, since the other systems have just emptied the caches.
 """
 
 import sys
@@ -25,7 +26,7 @@ from rtsep.voices.voice import Voice
 from training.data import corpus
 
 Push = Callable[[Floats], object]
-_TURN_HOPS, _DENSE_TURN_HOPS = 64, 1
+_TURN_HOPS, _DENSE_TURN_HOPS, _COLD_HOPS = 64, 3, 2
 _NAMED, _DENSE, _TASNET = "two named talkers", "dense NumPy", "Conv-TasNet"
 _CROWDS = {34: "found among 34 voices", 340: "found among 340 voices"}
 _MOST_P99_MS = {_NAMED: 3, _CROWDS[34]: 7, _CROWDS[340]: 15}
@@ -61,7 +62,7 @@ def measure(options: Namespace) -> dict[str, list[float]]:
         for turn in mixture[: len(mixture) // (_TURN_HOPS * HOP) * _TURN_HOPS * HOP].reshape(-1, _TURN_HOPS, HOP):
             for label, push in systems.items():
                 hops = turn[:_DENSE_TURN_HOPS] if label == _DENSE else turn
-                costs_ms.setdefault(label, []).extend(timed_ms(push, hop) for hop in hops)
+                costs_ms.setdefault(label, []).extend([timed_ms(push, hop) for hop in hops][_COLD_HOPS:])
     return costs_ms
 
 

@@ -72,6 +72,8 @@ class Relay:
                 self._state = RUNNING
                 self._keep_pace(block, source)
                 self._separate(block)
+                if self._engine.resting and source.waiting_seconds():
+                    continue  # the chores are done once for all the silence that came during a rest
             elif source.fault and self._state != NO_MICROPHONE:
                 self._state = NO_MICROPHONE
                 if self._recogniser:
@@ -81,7 +83,7 @@ class Relay:
                 control.attend()
             self._publish_transcripts()
             self._report(source.fault)
-            if block and self._engine.resting and not source.waiting_seconds():
+            if block and self._engine.resting:
                 time.sleep(self._rest_seconds)
         self._clear_backlog(source)
 

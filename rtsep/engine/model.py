@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from rtsep.engine.settings import Settings, windows_for
 from rtsep.errors import InputError
 from rtsep.speakers.enrolled import Enrolled
@@ -16,10 +18,14 @@ if TYPE_CHECKING:
     from rtsep.grammar.listener import GrammarModel
 
 MAX_VOICES = 1000
+_TWINS_COSINES, _MOST_HEDGE = (0.85, 0.95), 0.5  # two different readers reach 0.75
 
 
 class Model:
     """`talkers` are those who were named, and whose streams are always published. `taken` holds every enrolled name.
+
+    Two talkers who sound the same swap streams all the time, unless a grammar holds them. So the `hedge`, a share of
+    the sound, is left unseparated.
 
     One made after an `earlier` keeps the voice of a named talker who is now missing, and reuses what it can.
     """
@@ -44,8 +50,11 @@ class Model:
             tuple(names) if self.fixed else (),
             closed=self.fixed and len(names) == 2,
             call=self.fixed and len(names) == 1 and settings.low_latency,
+            expected=bool(named),
         )
         self.adapts = settings.adapt or not (self.enrolled.closed or settings.grammar)
+        cosine = np.dot(*self.enrolled.voiceprints[:2]) if self.enrolled.closed and settings.refined else 0
+        self.hedge = float(np.interp(cosine, _TWINS_COSINES, (0, _MOST_HEDGE)))
         self.taken = frozenset(voices)
         self.voiceprint_weights, self.tracker_networks = shipped_weights(), shipped_networks()
         self.grammar: GrammarModel | None = _grammar(settings, chosen, earlier.grammar if earlier else None)

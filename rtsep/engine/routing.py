@@ -46,7 +46,7 @@ class Router:
         self._blended = np.empty((2, SPECTRUM_BINS), np.complex64)
         self._spectra = tuple(self._blended)
 
-    def route(self, due: Row, separated: Complexes, floor: Floor) -> list[Routed]:
+    def route(self, due: Row, separated: Complexes, floor: Floor, hedge: float) -> list[Routed]:
         """`separated` (2, SPECTRUM_BINS) is what the separator gave each of `due.seats`, less what it took for noise.
 
         The less sure it is that a second person speaks, the nearer the first one's stream comes to the microphone.
@@ -57,6 +57,8 @@ class Router:
         if not share or first is second or first not in seats or second not in seats:
             self._leads = {}
             return [Routed(first, due.spectrum, speech)]
+        if hedge:
+            separated = separated * np.float32(1 - hedge) + np.float32(hedge / 2) * due.spectrum
         if favour:
             separated = separated * np.float32(1 - favour)
             separated[0] += np.float32(favour) * due.spectrum

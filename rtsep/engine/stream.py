@@ -52,7 +52,8 @@ class Stream:
             if separated is None:
                 events += *self._published(due, [], end_sample), *self.last_words()
             else:
-                events += self._published(due, self._router.route(due, separated, self._tracker.floor), end_sample)
+                routed = self._router.route(due, separated, self._tracker.floor, self.model.hedge)
+                events += self._published(due, routed, end_sample)
                 events += self._commands(due, separated)
         self.resting = quiet and not self._ring
         return events

@@ -17,22 +17,27 @@ from rtsep.voices.voiceprints import voiceprint_of, voiceprint_seconds
 class Enrolled:
     """Each table has a row for each of the N voices, and a last one for `others`, whose voiceprint is zero.
 
-    `pinned` names those who keep a seat throughout. `closed` says that nobody else may be speaking. On a
-    `call`, the one who is pinned gets the benefit of every doubt.
+    They are `expected` if the user named them as the talkers. `pinned` names those who keep a seat throughout.
+    `closed` says that nobody else may be speaking. On a `call`, the one who is pinned gets the benefit of every doubt.
     """
 
     def __init__(
-        self, voices: Mapping[str, Voice], pinned: tuple[str, ...] = (), closed: bool = False, call: bool = False
+        self,
+        voices: Mapping[str, Voice],
+        pinned: tuple[str, ...] = (),
+        closed: bool = False,
+        call: bool = False,
+        expected: bool = False,
     ) -> None:
-        self.call = call
+        self.call, self.expected = call, expected
         self.voices, self.names, self.pinned, self.closed = dict(voices), tuple(voices), pinned, closed
         self.rows = {name: row for row, name in enumerate(voices)}
         self._by_band = [
             np.array([*(voiceprint_of(voice, narrow) for voice in voices.values()), np.zeros(DIMENSIONS)], np.float32)
             for narrow in (False, True)
         ]
-        self._commonness = [commonness(voiceprints[:-1]) for voiceprints in self._by_band]
-        self.narrow, self.voiceprints = False, self._by_band[0]
+        self._commonness = [commonness(voiceprints) for voiceprints in self._by_band]
+        self.narrow, self.voiceprints, self.commonness = False, self._by_band[0], self._commonness[0]
         self.seconds = np.array([*map(voiceprint_seconds, voices.values()), 0], np.float32)
         self._signatures = [signature_tables([*voices.values(), background_voice()], band) for band in (False, True)]
         self.signatures = self._signatures[0]
@@ -41,11 +46,12 @@ class Enrolled:
         """The same voices, as heard in the telephone's band or in the whole."""
         other = copy.copy(self)
         other.narrow, other.voiceprints, other.signatures = narrow, self._by_band[narrow], self._signatures[narrow]
+        other.commonness = self._commonness[narrow]
         return other
 
     def likenesses(self, voiceprint: Floats) -> Floats:
         """(N, 2): each voice's cosine with it, and what the two would have in common with strangers like them."""
-        common = (self._commonness[self.narrow] + commonness(voiceprint)) / 2
+        common = (self.commonness[:-1] + commonness(voiceprint)) / 2
         return np.column_stack([self.voiceprints[:-1] @ voiceprint, common])
 
     def __len__(self) -> int:

@@ -1,8 +1,9 @@
 """What the tracker's network is told of each candidate: likenesses only, so that it cannot learn anyone by heart."""
 
+import itertools
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numba import boolean, int64, njit, types, void
@@ -16,6 +17,7 @@ from rtsep.signal.front_end import FRAME, Frame
 from rtsep.speakers.enrolled import Enrolled
 from rtsep.speakers.local_print import RIPPLE_PANELS, SIZE, fill_local_print
 from rtsep.speakers.networks import LONGEST_STEPS, usual_fit
+from rtsep.speakers.presence import pair_table, weigh_pairs
 from rtsep.voiceprint.kernels import COUNTS
 from rtsep.voiceprint.network import Step
 from rtsep.voiceprint.shape import DIMENSIONS
@@ -28,15 +30,21 @@ _POOLS = len(_KEPT)
 # The votes of each step's voiceprint and signature are averaged by the SDL recursion, over 0.75 and 3 s of speech.
 _VOTE_RATES = (1 / 25, 1 / 100)
 _TALLIES = 2 * len(_VOTE_RATES)
-# Each pool against the enrolled voiceprint and both parts of the local print; the signature's margin and vote; tallies.
+# Each pool against the enrolled voiceprint and both parts of the local print; the signature's margin and vote; the vote
+# of signature and voiceprint together, and the presence that it makes; the tallies.
 _MARGIN = 3 * _POOLS
-SIGNATURE_TALLY = _MARGIN + 2
-_LIKENESSES = SIGNATURE_TALLY + _TALLIES
-_TRAITS, _SHARED = 6, 8
+PRESENCE = _MARGIN + 3
+_LIKENESSES = PRESENCE + 1 + _TALLIES
+_TRAITS, _SHARED = 7, 11
+# How long the enrolment was, and how common the voice is: these never change.
+STEADY_COLUMNS = 2 * _LIKENESSES + np.array([1, _TRAITS - 1])
 # How alike the last 30 ms and 0.15 s are, by each kind of print.
 QUICK_COLUMNS = np.array([kind * _POOLS + pool for kind in range(3) for pool in (0, 1)])
 FEATURES = 2 * _LIKENESSES + _TRAITS + _SHARED + 2 * (_POOLS - 1)
 _SURE_NATS, _VOTE_SHARPNESS, _STRANGER_COSINE = 12.0, 15.0, 0.35
+# In the joint vote, a common voice has to fit better than a rare one.
+_JOINT_MARGIN, _JOINT_COSINE, _COMMON_NATS, _USUAL_COMMONNESS = 0.25, 18.0, 5.0, 0.45
+_SCORED_SIGNATURES, _PRESENT_COSINE = 10, 0.3
 _NO_VOTE = -1e3
 NO_STEP = Step(np.zeros(DIMENSIONS, np.float32), (0.0, 0.0, 0.0))
 
@@ -45,20 +53,23 @@ MEMORY = Layout(pools=(_POOLS, SIZE), cepstra=RECENT_CEPSTRA, heard=(SIZE,), fit
 
 
 class Candidates(NamedTuple):
-    """The first five have a row for each of R candidates."""
+    """The first seven have a row for each of R candidates."""
 
     voiceprints: Floats  # as enrolled
     local: Floats  # as heard here
-    traits: Floats  # the first is whether they have a name
+    traits: Floats  # the first is whether they have a name, and the last how common their voice is
     tallies: Floats
+    pairs: Floats  # a `pair_table`
+    presence: Floats
     steps: Floats  # of their solo speech
     polled: Indices  # the rows of `signatures` of those with names, and then of `others`
     scores: Floats  # of those signatures, in the last step
     signatures: Floats
     ripple_panels: Floats
+    pinned: int  # how many were named to keep a seat
 
 
-CANDIDATES = types.NamedTuple((TABLE, TABLE, TABLE, TABLE, ROW, int64[::1], ROW, STACK, STACK), Candidates)
+CANDIDATES = types.NamedTuple((*[TABLE] * 5, ROW, ROW, int64[::1], ROW, STACK, STACK, int64), Candidates)
 
 
 @njit(**PART)
@@ -93,11 +104,39 @@ def _vote(logits: Floats) -> None:
 
 
 @njit(**PART)
+def _fill_votes(candidates: Candidates, margins: Floats, speech: float, features: Floats) -> None:
+    """Also updates the tallies and the pairs. `margins` are zero if the signatures were not scored."""
+    votes, tallies = scratch((3, len(margins)), np.float32), candidates.tallies
+    by_signature, by_voiceprint, by_both = votes[0], votes[1], votes[2]
+    for row in range(len(features)):
+        named, cosine = is_named(candidates, row), features[row, 0] / 3
+        joint = _JOINT_MARGIN * margins[row] + _JOINT_COSINE * cosine - candidates.traits[row, -1]
+        by_signature[row] = margins[row] if named and margins[row] else _NO_VOTE
+        by_voiceprint[row] = _VOTE_SHARPNESS * (cosine - _STRANGER_COSINE) if named else _NO_VOTE
+        by_both[row] = joint if named and margins[row] else _NO_VOTE
+    _vote(by_signature)
+    _vote(by_voiceprint)
+    _vote(by_both)
+    if by_signature.max() > 0 and speech > 0.5:
+        weigh_pairs(candidates.pairs, by_both, candidates.presence)
+    for row in range(len(features)):
+        features[row, _MARGIN] = 2 * math.tanh(margins[row] / _SURE_NATS)
+        features[row, _MARGIN + 1] = 2 * by_signature[row]
+        features[row, _MARGIN + 2] = 2 * by_both[row]
+        features[row, PRESENCE] = 2 * candidates.presence[row] * is_named(candidates, row)
+        for k, rate in enumerate(_VOTE_RATES):
+            tallies[row, 2 * k] += rate * (margins[row] != 0) * (by_signature[row] - tallies[row, 2 * k])
+            tallies[row, 2 * k + 1] += rate * speech * (by_voiceprint[row] - tallies[row, 2 * k + 1])
+        for k in range(_TALLIES):
+            features[row, PRESENCE + 1 + k] = 4 * math.sqrt(max(tallies[row, k], 0))
+
+
+@njit(**PART)
 def _fill_features(
     vector: Floats, pools: Floats, candidates: Candidates, margins: Floats, shared: Floats, features: Floats
 ) -> None:
-    """Also updates the pools and the tallies. `shared[0]` is the chance of no speech."""
-    enrolled, local, traits, tallies = candidates.voiceprints, candidates.local, candidates.traits, candidates.tallies
+    """Also updates the pools. `shared[0]` is the chance of no speech."""
+    enrolled, local, traits = candidates.voiceprints, candidates.local, candidates.traits
     voices, colours = scratch((_POOLS, DIMENSIONS), np.float32), scratch((_POOLS, SIZE - DIMENSIONS), np.float32)
     features[:] = 0
     for pool, kept in enumerate(_KEPT):
@@ -110,21 +149,7 @@ def _fill_features(
             if traits[row, 2]:
                 features[row, _POOLS + pool] = 3 * _dot(voices[pool], local[row, :DIMENSIONS])
                 features[row, 2 * _POOLS + pool] = 3 * _dot(colours[pool], local[row, DIMENSIONS:])
-    by_signature, by_voiceprint = scratch(margins.shape, np.float32), scratch(margins.shape, np.float32)
-    for row in range(len(features)):
-        named, likeness = is_named(candidates, row), _VOTE_SHARPNESS * (features[row, 0] / 3 - _STRANGER_COSINE)
-        by_signature[row] = margins[row] if named and margins[row] else _NO_VOTE
-        by_voiceprint[row] = likeness if named else _NO_VOTE
-    _vote(by_signature)
-    _vote(by_voiceprint)
-    for row in range(len(features)):
-        features[row, _MARGIN] = 2 * math.tanh(margins[row] / _SURE_NATS)
-        features[row, _MARGIN + 1] = 2 * by_signature[row]
-        for k, rate in enumerate(_VOTE_RATES):
-            tallies[row, 2 * k] += rate * (margins[row] != 0) * (by_signature[row] - tallies[row, 2 * k])
-            tallies[row, 2 * k + 1] += rate * (1 - shared[0]) * (by_voiceprint[row] - tallies[row, 2 * k + 1])
-        for k in range(_TALLIES):
-            features[row, SIGNATURE_TALLY + k] = 4 * math.sqrt(max(tallies[row, k], 0))
+    _fill_votes(candidates, margins, 1 - shared[0], features)
     for column in range(_LIKENESSES):  # beside each likeness, the best among the other candidates
         own = features[:, column]
         leader, runner_up = own.argmax(), 0.0
@@ -142,6 +167,25 @@ def _fill_features(
         features[:, 1 - 2 * pool] = 3 * _dot(colours[pool], colours[pool - 1]) - 2
 
 
+@njit(**PART)
+def _score_signatures(cepstra: Floats, candidates: Candidates, vector: Floats, narrow: bool) -> None:
+    """Only those of the likeliest are read, since each is large. The rest get the lowest of their scores."""
+    scores, promise, place = candidates.scores, scratch((len(candidates.scores) - 1,), np.float32), 0
+    scale = 1 / (math.sqrt(_dot(vector, vector)) + 1e-9)
+    for row in range(len(candidates.steps)):
+        if is_named(candidates, row):
+            known = _PRESENT_COSINE * max(candidates.presence[row], candidates.steps[row] > 0)
+            promise[place], place = _dot(vector, candidates.voiceprints[row]) * scale + known, place + 1
+    lowest = -_NO_VOTE
+    for _ in range(min(len(promise), _SCORED_SIGNATURES)):
+        place = int(promise.argmax())
+        scores[place] = signature_score(cepstra, candidates.signatures[candidates.polled[place]], narrow)
+        promise[place], lowest = _NO_VOTE, min(lowest, scores[place])
+    for place in range(len(promise)):
+        scores[place] = scores[place] if promise[place] == _NO_VOTE else lowest
+    scores[-1] = signature_score(cepstra, candidates.signatures[-1], narrow)
+
+
 @njit(boolean(MEMORY.kind, CANDIDATES, FRAME.kind, ROW, COUNTS, TABLE), **FAST)
 def gather(
     memory: Record, candidates: Candidates, frame: Frame, vector: Floats, counts: tuple[float, ...], features: Floats
@@ -154,8 +198,7 @@ def gather(
     scores, shared, margins = candidates.scores, scratch((_SHARED,), np.float32), scratch((len(features),), np.float32)
     shared[:], margins[:], memory.fitted = 0, 0, frame.loud and len(scores) > 1
     if memory.fitted:
-        for place, voice in enumerate(candidates.polled):
-            scores[place] = signature_score(memory.cepstra, candidates.signatures[voice], frame.narrow)
+        _score_signatures(memory.cepstra, candidates, vector, frame.narrow)
         shared[5] = usual_fit(scores[-1])
     named = heard = 0
     for row in range(len(features)):
@@ -165,6 +208,7 @@ def gather(
     shared[0], shared[1], shared[2] = counts
     shared[3], shared[4] = math.sqrt(_dot(vector, vector)) / 10, max(math.log(frame.power) - frame.level_nats, -12) / 4
     shared[6], shared[7] = math.log1p(min(len(candidates.signatures) - 1, 40)) / 2, min(heard, 4) / 2
+    shared[8], shared[9], shared[10] = frame.narrow, candidates.pinned == 1, candidates.pinned == 2
     _fill_features(memory.heard, memory.pools, candidates, margins, shared, features)
     return True
 
@@ -190,10 +234,10 @@ def signature_fits(names: Sequence[str], scores: Floats) -> dict[str, float]:
     return {name: score - others for name, score in zip(names, own, strict=False)} | {OTHERS: others}
 
 
-@register_jitable
-def lasting_votes(candidates: Candidates, rows: Any) -> Any:
-    """Of a row or a slice: over the last few seconds, by signature and by voiceprint together."""
-    return candidates.tallies[rows, -2] + candidates.tallies[rows, -1]
+@njit(**PART)
+def lasting_votes(candidates: Candidates, row: int) -> float:
+    """Over the last few seconds: by signature, plus by voiceprint."""
+    return candidates.tallies[row, -2] + candidates.tallies[row, -1]
 
 
 class Evidence:
@@ -202,19 +246,24 @@ class Evidence:
     def __init__(self) -> None:
         self.memory = MEMORY.array(1)
         self.pools, self.heard = self.memory["pools"][0], self.memory["heard"][0]
-        self._tallies: dict[str | None, Floats] = {}
+        self._places: dict[str | None, int] = {}
+        self._tallies, self._presence = np.zeros((0, _TALLIES), np.float32), np.zeros(0, np.float32)
+        self._pairs = np.zeros((1, 1), np.float32)
 
     def line_up(self, enrolled: Enrolled, rows: Indices) -> None:
         """Sets the candidates, by their rows of `enrolled`. None has been heard here until `remember` says so."""
         local, traits = (np.zeros((len(rows), width), np.float32) for width in (SIZE, _TRAITS))
         traits[:, 0], traits[:, 1] = rows < len(enrolled), np.log1p(enrolled.seconds[rows]) / 3
+        traits[:, -1] = _COMMON_NATS * (enrolled.commonness[rows] - _USUAL_COMMONNESS) * traits[:, 0]
         names = [enrolled.names[row] if row < len(enrolled) else None for row in rows]
-        tallies = np.array([self._tallies.get(name, np.zeros(_TALLIES)) for name in names], np.float32)
-        self._tallies, self._polled_names = dict(zip(names, tallies, strict=True)), [*filter(None, names), OTHERS]
+        places = [self._places.get(name, -1) for name in names]
+        self._tallies, self._pairs = np.pad(self._tallies, ((0, 1), (0, 0)))[places], pair_table(self._pairs, places)
+        self._presence = np.pad(self._presence, (0, 1))[places]
+        self._places, self._polled_names = dict(zip(names, itertools.count())), [*filter(None, names), OTHERS]
         polled = np.append(rows[rows < len(enrolled)], len(enrolled)).astype(np.int64)
         steps, scores = np.zeros(len(rows), np.float32), np.zeros(len(polled), np.float32)
-        own = enrolled.voiceprints[rows], local, traits, tallies, steps, polled, scores
-        self.candidates = Candidates(*own, enrolled.signatures, RIPPLE_PANELS)
+        own = enrolled.voiceprints[rows], local, traits, self._tallies, self._pairs, self._presence, steps, polled
+        self.candidates = Candidates(*own, scores, enrolled.signatures, RIPPLE_PANELS, len(enrolled.pinned))
 
     def fits(self) -> dict[str, float]:
         """How well each signature scored in the last step, in nats."""

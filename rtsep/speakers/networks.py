@@ -12,16 +12,16 @@ from rtsep.arrays import Floats
 from rtsep.kernels import FAST, ROW, STACK, TABLE
 from rtsep.kernels.layers import linear, lstm, packed, rectify
 from rtsep.kernels.scratch import scratch
-from rtsep.kernels.simd import LANES
+from rtsep.kernels.simd import LANES, load, maximum, store
 
 WEIGHTS_PATH = Path(__file__).with_name("weights.npz")
-WIDTH = 32
+WIDTH = 48
 # A candidate's logits: of speaking alone and of being one of two. The newcomer's has two more.
 ALONE, PAIRED, NOBODY, TWO_NEWCOMERS = range(4)
 USUAL_FIT_NATS = -48.0
 LONGEST_STEPS = 600  # training hears nobody for longer, so more counts as this much
 LOOK_AHEAD_STEPS = 2  # it describes the step that the default lag is about to give out
-LAYERS = types.UniTuple(STACK, 3)
+LAYERS = types.UniTuple(STACK, 4)
 
 
 @register_jitable
@@ -57,11 +57,14 @@ def activity(
     Fills (R,) `speaking` with each candidate's, given speech, and updates `state` (2, R, WIDTH).
     The first candidate is the newcomer. Their odds of speaking alone and beside someone are scaled by those given.
     """
-    first, memory, last = layers
-    hidden, logits = scratch((len(features), WIDTH), np.float32), scratch((len(features), LANES), np.float32)
-    linear(features, first, hidden)
-    rectify(hidden)
-    lstm(hidden, memory, state)
+    first, second, memory, last = layers
+    hidden, logits = scratch((2, len(features), WIDTH), np.float32), scratch((len(features), LANES), np.float32)
+    linear(features, first, hidden[0])
+    rectify(hidden[0])
+    linear(hidden[0], second, hidden[1])
+    for k in range(0, hidden[0].size, LANES):
+        store(hidden, (0, 0, k), load(hidden, (0, 0, k)) + maximum(load(hidden, (1, 0, k)), 0))
+    lstm(hidden[0], memory, state)
     linear(state[0], last, logits)
     odds = scratch((len(logits), TWO_NEWCOMERS + 1), np.float64)
     for row in range(len(odds)):
@@ -84,11 +87,11 @@ class Networks:
     def __init__(self, path: Path) -> None:
         with np.load(path) as saved:
             self._saved = dict(saved)
-        first, last = (packed(*self._layer(f"activity.{name}")) for name in ("first", "last"))
+        first, second, last = (packed(*self._layer(f"activity.{name}")) for name in ("first", "second", "last"))
         inputs, recurrent, *biases = (
             self._saved[f"activity.memory.{part}_l0"] for part in ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
         )
-        self.layers = first, packed(np.hstack([inputs, recurrent]), biases[0] + biases[1]), last
+        self.layers = first, second, packed(np.hstack([inputs, recurrent]), biases[0] + biases[1]), last
 
     def naming(self, inputs: Floats) -> Floats:
         """The log-likelihood ratio that the speech of each row of `naming_inputs` is that voice's."""

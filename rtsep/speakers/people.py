@@ -18,6 +18,7 @@ from rtsep.voices.voice import OTHERS
 MAX_PEOPLE = 32
 # The prior: the first person heard is as likely to be a stranger as to be one of this many enrolled voices.
 _STRANGERS, _STRANGERS_FOR_EACH_VOICE = 2.0, 0.05
+_STRANGERS_AMONG_THE_EXPECTED = 0.7
 _COMPANY_STEPS = 100  # whoever has said this much shows what kind of room it is
 _STRANGERS_BESIDE_THE_NAMED = 0.4  # on a call, a leak is a nuisance but the owner must be heard
 _OWNER_NATS, _HEAD_START_NATS = 5.0, 1.0  # for the first voice on a call: against a stranger, and against a rival
@@ -62,7 +63,10 @@ def name_posterior(
 ) -> Floats:
     """(N + 1,), with a stranger last. One is less likely in the `company` of enrolled people than of strangers."""
     named = [bool(slot.name) for slot in company if slot.steps >= least_steps]
-    odds = (_STRANGERS + _STRANGERS_FOR_EACH_VOICE * len(enrolled)) * (1 + named.count(False)) / (1 + sum(named))
+    odds = (
+        _STRANGERS_AMONG_THE_EXPECTED if enrolled.expected else _STRANGERS + _STRANGERS_FOR_EACH_VOICE * len(enrolled)
+    )
+    odds *= (1 + named.count(False)) / (1 + sum(named))
     strangers = _STRANGERS_BESIDE_THE_NAMED if enrolled.pinned else odds
     logits = np.append(ratios, -1e3 if enrolled.closed else math.log(strangers))
     weights = np.exp(logits - logits.max())

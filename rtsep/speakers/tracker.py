@@ -7,7 +7,7 @@ import numpy as np
 from rtsep.arrays import Floats
 from rtsep.signal.front_end import Frame
 from rtsep.speakers.enrolled import Enrolled
-from rtsep.speakers.evidence import NO_STEP, Evidence, lasting_votes, remember
+from rtsep.speakers.evidence import NO_STEP, Evidence, remember
 from rtsep.speakers.floor import FIRST_WORDS_STEPS, NOBODY, seat_anew
 from rtsep.speakers.local_print import VOICE
 from rtsep.speakers.networks import WIDTH, Networks
@@ -18,7 +18,7 @@ from rtsep.speakers.tracking import QUIET_START_STEPS, TRACKER, Tracking, track
 from rtsep.voiceprint.network import Step, unit
 
 SHORTLIST = 36  # of the enrolled who have not spoken yet, so that a step's cost is bounded however many there are
-_UNINVITED_ODDS = 0.05  # on a stranger's speaking, where the talkers were named
+_UNINVITED_ODDS = 0.05  # on a stranger's speaking beside the owner of a call
 _ACQUAINTED_STEPS = 150  # until then, an owner's other tones of voice would pass for a stranger
 _REVIEW_STEPS = 16
 _OVERLAP_TRUST = 3.0
@@ -88,9 +88,9 @@ class SpeakerTracker:
             self.offer(self._enrolled.for_band(narrow))
 
     def shares(self) -> dict[Slot, float]:
-        # While two speak at once, the frames' own votes tell enrolled voices apart better than the network does.
+        # While two speak at once, the pairs tell enrolled voices apart better than the network does.
         candidates = self._evidence.candidates
-        votes, named = lasting_votes(candidates, slice(None)), self._shares * candidates.traits[:, 0]
+        votes, named = candidates.presence * candidates.traits[:, 0], self._shares * candidates.traits[:, 0]
         trust = min(_OVERLAP_TRUST * self._memory["overlap"][0], 1) * bool(votes.sum())
         shares = self._shares + trust * (votes * named.sum() / (votes.sum() + 1e-9) - named)
         return dict(list(zip(self._candidates, shares.tolist(), strict=True))[self._enrolled.closed :])
@@ -98,13 +98,12 @@ class SpeakerTracker:
     def _newcomer_odds(self) -> tuple[float, float]:
         """Of speaking alone, and beside someone.
 
-        A lone voice is one of two named talkers', unless it is plainly not. The first on a call is its owner's, until
-        there is enough of it to judge by.
+        The first voice on a call is its owner's, until there is enough of it to judge by.
         """
         if self._enrolled.call:
             known = min(sum(slot.steps for slot in self._people.heard) / _ACQUAINTED_STEPS, 1)
             return known**4, max(known**4, _UNINVITED_ODDS)
-        return _UNINVITED_ODDS if self._enrolled.closed else 1.0, 1.0
+        return 1.0, 1.0
 
     def _read_verdict(self) -> Slot:
         """Returns who has the floor."""

@@ -21,8 +21,9 @@ from rtsep.voiceprint.shape import STEP_HOPS
 _SURE = 0.85
 # Two people are in a long overlap while this much of the last 9 s of speech had both.
 _LONG_OVERLAP, _LATELY_KEPT, QUIET_START_STEPS = 0.36, 1 - 1 / 300, 10.0
-_LEAST_VOTES = 0.12  # of the 2 that there are, to be taken for present in one
-_SEATED_VOTES, _LEAST_SUPPORT = 1.3, 0.005
+# To be taken for present in one. Some voice always pairs best with a stranger, but few votes are then cast for it.
+_LEAST_PRESENCE, _LEAST_VOTES, _SEATED_FAVOUR = 0.3, 0.07, 1.3
+_LEAST_SUPPORT, _VOUCHING_POWER = 0.005, 1.5
 
 # Whether the last frame completed a step, and if so how it was heard.
 NEWS = Layout(stepped=bool, overlap=float, overlapped=bool, sure=bool, narrow=bool, level_nats=float, drop_nats=float)
@@ -55,7 +56,7 @@ def _vouch(candidates: Candidates, speaking: Floats, overlap: float) -> None:
             max(speaking[place] - overlap, 0),
             (votes[place] + _LEAST_SUPPORT) / (votes.max() + _LEAST_SUPPORT),
         )
-        weighed[place], total = alone if candidates.steps[place] else alone * support**2, total + alone
+        weighed[place], total = alone if candidates.steps[place] else alone * support**_VOUCHING_POWER, total + alone
         speaking[place] -= alone
     scale = total / (weighed.sum() + 1e-12)
     for place in range(len(speaking)):
@@ -72,20 +73,21 @@ def _smooth(shares: Floats, speaking: Floats, speech: float) -> None:
 
 
 @njit(**PART)
-def _vote(floor: Record, candidates: Candidates, speaking: Floats) -> bool:
-    """In a long overlap nobody is heard alone, so the leading votes say who the enrolled talkers are (§4).
+def _choose_pair(floor: Record, candidates: Candidates, speaking: Floats) -> bool:
+    """In a long overlap nobody is heard alone, so the best pair says who the enrolled talkers are (§4).
 
     Returns whether they have said anything.
     """
-    votes = scratch(speaking.shape, np.float32)
-    for place in range(len(votes)):
-        votes[place] = lasting_votes(candidates, place) * (_SEATED_VOTES if is_seated(floor.verdict, place) else 1)
-    leader = votes.argmax()
-    if votes[leader] <= _LEAST_VOTES:
+    claims = scratch(speaking.shape, np.float32)
+    for place in range(len(claims)):
+        favour = _SEATED_FAVOUR if is_seated(floor.verdict, place) else 1
+        claims[place] = favour * candidates.presence[place] * (favour * lasting_votes(candidates, place) > _LEAST_VOTES)
+    leader = claims.argmax()
+    if claims[leader] <= _LEAST_PRESENCE:
         return False
-    votes[leader] = 0
-    partner = votes.argmax() if votes.max() > _LEAST_VOTES else leader
-    for place in range(len(votes)):
+    claims[leader] = 0
+    partner = claims.argmax() if claims.max() > _LEAST_PRESENCE else leader
+    for place in range(len(claims)):
         speaking[place] *= partner == leader and not is_named(candidates, place)
     speaking[leader] = speaking[partner] = 1
     return True
@@ -104,14 +106,14 @@ def track(tracking: Tracking, frame: Frame, vector: Floats, counts: tuple[float,
     speaking, closed = scratch(shares.shape, np.float32), floor.rules.also_pinned != NOBODY
     odds = floor.rules.alone_odds, floor.rules.paired_odds
     speech, overlap = activity(features, tracking.state, tracking.layers, *odds, speaking)
-    if closed:
+    if closed and not frame.narrow:  # through a telephone, signatures say too little
         _vouch(candidates, speaking, overlap)
     _smooth(shares, speaking, speech)
     own.overlap = sdl.smoothed(own.overlap, overlap, STEP_HOPS * speech)
     own.speech_steps = own.speech_steps * _LATELY_KEPT + speech
     own.overlap_steps = own.overlap_steps * _LATELY_KEPT + speech * overlap
     if floor.rules.pinned == NOBODY and own.overlap_steps >= _LONG_OVERLAP * own.speech_steps:
-        overlap = 1.0 if _vote(floor, candidates, speaking) else overlap
+        overlap = 1.0 if _choose_pair(floor, candidates, speaking) else overlap
     give_floor(floor, candidates, features, shares, speaking, speech, overlap)
     news.overlap, news.level_nats, news.drop_nats = overlap, frame.level_nats, frame.drop_nats
     news.overlapped = floor.verdict.speech and overlap + speaking[0] * closed > 0.5

@@ -110,6 +110,14 @@ def test_an_enrolled_talker_is_kept_apart_from_a_stranger(voices):
     assert gain_db(found["low"], PARTS["low"], MIXTURE) > 4
 
 
+def test_a_voice_over_itself_is_no_worse_for_being_separated(voices):
+    parts = [speech("low", 4, seed) for seed in (7, 8)]
+    found = streams(heard(dict.fromkeys("ab", voices["low"]), ["a", "b"], mixture := sum(parts)), len(mixture))
+    gains = [[gain_db(found[name], part, mixture) for part in parts] for name in "ab"]
+    assert max(gains[0][0] + gains[1][1], gains[0][1] + gains[1][0]) > 0
+    assert min(si_sdr(stream, mixture) for stream in found.values()) > 6
+
+
 def test_zeros_give_zeros_and_broken_samples_do_no_lasting_harm(voices):
     samples = np.concatenate([np.zeros(RATE), [np.nan, np.inf, -1e30], MIXTURE])
     found = streams(heard(voices, PAIR, samples), len(samples))["low"]

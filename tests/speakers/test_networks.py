@@ -17,7 +17,8 @@ def reference_logits(steps):
 
     outputs = cells = np.zeros((steps.shape[1], networks.WIDTH))
     for features in steps:
-        gates = layer("memory", layer("first", features).clip(0), "_ih_l0") + layer("memory", outputs, "_hh_l0")
+        hidden = layer("first", features).clip(0)
+        gates = layer("memory", hidden + layer("second", hidden).clip(0), "_ih_l0") + layer("memory", outputs, "_hh_l0")
         entering, kept, new, leaving = np.split(gates, 4, axis=1)
         cells = expit(kept) * cells + expit(entering) * np.tanh(new)
         outputs = expit(leaving) * np.tanh(cells)

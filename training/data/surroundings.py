@@ -47,11 +47,13 @@ def some_microphone(rng: np.random.Generator) -> Microphone:
     """A linear filter: a telephone's, a cheap microphone's, or none."""
     kind = rng.random()
     if kind < _TELEPHONES:
-        band_hz = rng.uniform(150, 350), rng.uniform(3200, 3700)
-        return partial(
-            signal.sosfiltfilt, signal.butter(rng.integers(5, 9), band_hz, "bandpass", fs=RATE, output="sos")
-        )
+        return telephone(rng)
     return partial(coloured, response_db=rooms.microphone(rng)) if kind < _TELEPHONES + _COLOURED else np.asarray
+
+
+def telephone(rng: np.random.Generator) -> Microphone:
+    band_hz = rng.uniform(150, 350), rng.uniform(3200, 3700)
+    return partial(signal.sosfiltfilt, signal.butter(rng.integers(5, 9), band_hz, "bandpass", fs=RATE, output="sos"))
 
 
 def heard(dry: Floats, seat: Floats) -> Floats:

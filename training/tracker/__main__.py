@@ -1,18 +1,22 @@
 """Trains the tracker's networks for the shipped voiceprint network. Run it again whenever that changes."""
 
 import argparse
+import copy
+import itertools
 import multiprocessing
 import pickle
-from concurrent.futures import ProcessPoolExecutor
-from functools import partial
+from collections.abc import Callable
+from concurrent.futures import Executor, ProcessPoolExecutor
+from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from tqdm import trange
+from tqdm import tqdm, trange
 
+from rtsep.speakers.evidence import FEATURES, STEADY_COLUMNS
 from rtsep.speakers.networks import WEIGHTS_PATH
 from rtsep.voiceprint.network import shipped_weights
 from training.data import crowd
@@ -20,85 +24,104 @@ from training.data.surroundings import read_surroundings
 from training.data.talkers import readings
 from training.muon import Muon
 from training.shipping import corpora_parser, ship_if_better
-from training.tracker.cohort import save_cohort
 from training.tracker.examples import Example, example
 from training.tracker.networks import ActivityNetwork, activity_loss, calibrated
-from training.tracker.scenes import Scenes
-
-# Each kind of scene: how many there are for each of --scenes, how many are in a step, and their weight in it.
-_KINDS = {"talks": (1, 3, 1.0), "at-once": (2, 6, 0.5), "meetings": (1, 3, 1.0), "calls": (1, 4, 0.8)}
-_TALK_SECONDS, _ALL_AT_ONCE_SECONDS, _CALL_SECONDS = 40, 10, 20
-_CHECKED_ONE_IN = 10
-_RATE, _JITTER = 1e-2, 0.1
+from training.tracker.scenes import Scene, Scenes
 
 
-def examples_of(options: argparse.Namespace, kind: str) -> list[Example]:
+class Kind(NamedTuple):
+    draw: Callable[[Scenes, np.random.Generator], Scene]
+    in_a_round: int
+    in_a_step: int
+    weight: float
+
+
+_KINDS = {
+    "talks": Kind(lambda scenes, rng: scenes.draw(40, False, rng), 500, 3, 1.0),
+    "at-once": Kind(lambda scenes, rng: scenes.draw(10, True, rng), 1000, 6, 0.5),
+    "meetings": Kind(lambda scenes, rng: scenes.draw_meeting(40, rng), 500, 3, 1.0),
+    "calls": Kind(lambda scenes, rng: scenes.draw_call(20, rng), 700, 4, 0.8),
+    "pairs": Kind(lambda scenes, rng: scenes.draw_pair(20, rng), 1000, 6, 0.8),
+}
+_CHECKED = 100  # of each kind
+_RATE, _BLEND = 8e-3, 0.003
+_JITTER = torch.full((FEATURES,), 0.12).index_fill(0, torch.from_numpy(STEADY_COLUMNS), 0.4)
+
+
+@lru_cache(1)
+def _scenes(crowd_path: Path, readers: Path, rooms: Path, noise: Path, seed: int) -> Scenes:
+    """Each process has its own, and keeps the voices that it has enrolled."""
+    said = [np.concatenate(reading.utterances) for reading in readings(readers)]
+    strangers = list(crowd.speakers(crowd_path, held_out=True).values())
+    return Scenes(said, strangers, read_surroundings(rooms, noise, np.random.default_rng(seed)), seed)
+
+
+def _example(options: argparse.Namespace, kind: str, seed: int, number: int) -> Example:
+    scenes = _scenes(options.crowd, options.readers, options.rooms, options.noise, seed)
+    rng = np.random.default_rng([list(_KINDS).index(kind), number])
+    return example(_KINDS[kind].draw(scenes, rng), rng)
+
+
+def examples_of(options: argparse.Namespace, kind: str, seed: int, makers: Executor) -> list[Example]:
     """Made once for each voiceprint network."""
-    saved = options.work / f"{kind}-{shipped_weights().checksum}-{options.scenes}.pickle"
+    saved = options.work / f"{kind}-{shipped_weights().checksum}-{seed}.pickle"
     if not saved.exists():
-        rng = np.random.default_rng(list(_KINDS).index(kind))
-        surroundings = read_surroundings(options.rooms, options.noise, rng)
-        readers = [np.concatenate(reading.utterances) for reading in readings(options.readers)]
-        scenes = Scenes(readers, list(crowd.speakers(options.crowd, held_out=True).values()), surroundings)
-        draw = {
-            "talks": partial(scenes.draw, _TALK_SECONDS, False),
-            "at-once": partial(scenes.draw, _ALL_AT_ONCE_SECONDS, True),
-            "meetings": partial(scenes.draw_meeting, _TALK_SECONDS),
-            "calls": partial(scenes.draw_call, _CALL_SECONDS),
-        }[kind]
-        numbers = trange(_KINDS[kind][0] * options.scenes, desc=kind, disable=None)
-        saved.write_bytes(pickle.dumps([example(draw(rng), rng) for _ in numbers]))
+        count = _KINDS[kind].in_a_round
+        made = makers.map(partial(_example, options, kind, seed), range(seed * count, (seed + 1) * count))
+        saved.write_bytes(pickle.dumps(list(tqdm(made, kind, count, disable=None))))
     return pickle.loads(saved.read_bytes())
 
 
-def loss(network: ActivityNetwork, examples: list[Example], jitter: float = 0) -> Tensor:
+def loss(network: ActivityNetwork, examples: list[Example], jitter: Tensor | float = 0) -> Tensor:
     """Each candidate's features are shifted by `jitter` for a whole scene, so that no scene can be known by them."""
     features, possible, speaking = (torch.from_numpy(np.stack([each[n] for each in examples], 1)) for n in range(3))
-    return activity_loss(network(features.float() + jitter * torch.randn(features.shape[1:])), possible, speaking)
+    return activity_loss(network(features + jitter * torch.randn(features.shape[1:]), possible), possible, speaking)
 
 
 def trained(kinds: list[list[Example]], steps: int) -> ActivityNetwork:
     network, rng = ActivityNetwork(), np.random.default_rng(0)
-    inner = [network.first.weight, *(p for p in network.memory.parameters() if p.ndim == 2)]
+    inner = [network.first.weight, network.second.weight, *(p for p in network.memory.parameters() if p.ndim == 2)]
     muon = Muon(inner, weight_decay=0.15)
     adam = torch.optim.Adam([p for p in network.parameters() if all(p is not each for each in inner)])
-    checked = len(kinds[0]) // _CHECKED_ONE_IN
+    average = copy.deepcopy(network).requires_grad_(False)
     for step in trange(1, steps + 1, desc="steps", disable=None):
         network.zero_grad()
-        for own, (_, size, weight) in zip(kinds, _KINDS.values(), strict=True):
-            (weight * loss(network, [own[n] for n in rng.integers(checked, len(own), size=size)], _JITTER)).backward()
+        for own, (_, _, size, weight) in zip(kinds, _KINDS.values(), strict=True):
+            (weight * loss(network, [own[n] for n in rng.integers(_CHECKED, len(own), size=size)], _JITTER)).backward()
         nn.utils.clip_grad_norm_(network.parameters(), 1.0)
         rate = adam.param_groups[0]["lr"] = _RATE * min(1.3 * (1.01 - step / steps), 1)
         muon.step(rate)
         adam.step()
+        for mean, weights in zip(average.parameters(), network.parameters(), strict=True):
+            mean.lerp_(weights.detach(), max(10 / (step + 10), _BLEND))
         if step % (steps // 5) == 0:
-            with torch.no_grad():
-                print(f"step {step}: unseen scenes lose", *(f"{loss(network, own[:checked]):.3f}" for own in kinds))
-    return network
+            print(f"step {step}: unseen scenes lose", *(f"{loss(average, own[:_CHECKED]):.3f}" for own in kinds))
+    return average
 
 
 @torch.no_grad()
 def score(path: Path, kinds: list[list[Example]]) -> float:
     """Less the loss on the scenes that are never trained on."""
-    network, checked = ActivityNetwork(), len(kinds[0]) // _CHECKED_ONE_IN
+    network = ActivityNetwork()
     with np.load(path) as saved:
         network.load_state_dict({name: torch.from_numpy(saved[f"activity.{name}"]) for name in network.state_dict()})
-    return -sum(loss(network, own[:checked]).item() for own in kinds)
+    return -sum(loss(network, own[:_CHECKED]).item() for own in kinds)
 
 
 def main() -> None:
     parser = corpora_parser(__doc__, "tracker")
-    parser.add_argument("--scenes", type=int, default=500, help="talks; the other kinds are in proportion")
-    parser.add_argument("--steps", type=int, default=3500)
+    parser.add_argument(
+        "--rounds", type=int, default=2, help="of 3,700 scenes; raise it with --steps, or they are learned by heart"
+    )
+    parser.add_argument("--steps", type=int, default=4000)
     options = parser.parse_args()
 
     torch.manual_seed(0)
     torch.set_flush_denormal(True)
     options.work.mkdir(parents=True, exist_ok=True)
-    around = read_surroundings(options.rooms, options.noise, np.random.default_rng(0))
-    save_cohort(crowd.speakers(options.crowd).values(), around)
     with ProcessPoolExecutor(mp_context=multiprocessing.get_context("fork")) as makers:
-        kinds = list(makers.map(partial(examples_of, options), _KINDS))
+        rounds = [[examples_of(options, kind, seed, makers) for kind in _KINDS] for seed in range(options.rounds)]
+    kinds = [list(itertools.chain(*own)) for own in zip(*rounds, strict=True)]
     networks = nn.ModuleDict({"activity": trained(kinds, options.steps)})
     # The voices beside a meeting were chosen for their likeness, so they are no fair sample of strangers.
     for name, examples in (("naming", kinds[0]), ("merging", kinds[0] + kinds[2])):

@@ -10,7 +10,7 @@ from rtsep.signal.framing import ASYMMETRIC, HANN, HOP, WINDOW
 from rtsep.signal.front_end import FrontEnd
 from rtsep.signal.transform import Analyser
 from rtsep.speakers.enrolled import Enrolled
-from rtsep.speakers.evidence import SIGNATURE_TALLY, Evidence, remember
+from rtsep.speakers.evidence import PRESENCE, Evidence, remember
 from rtsep.speakers.floor import FIRST_WORDS_STEPS
 from rtsep.speakers.local_print import SIZE, VOICE, cosines, units
 from rtsep.speakers.networks import LOOK_AHEAD_STEPS, merging_inputs, naming_inputs
@@ -25,6 +25,7 @@ _STEP = STEP_HOPS * HOP
 _LOW_LATENCY = 0.2
 _UNNOTICED, _MOST_UNNOTICED_STEPS = 0.4, 250
 _MISNAMED = 0.08  # how often a slot has no name, or someone else's, as it may in use
+_MISTAKEN, _MOST_MISTAKEN_STEPS = 0.3, 80
 
 
 class Example(NamedTuple):
@@ -36,20 +37,22 @@ class Example(NamedTuple):
 
 
 def example(scene: Scene, rng: np.random.Generator) -> Example:
-    active, enrolled = _activity(scene.parts), Enrolled(scene.voices)
+    active, pinned = _activity(scene.parts), tuple(scene.voices) * scene.pinned
+    enrolled = Enrolled(scene.voices, pinned, closed=len(pinned) == 2)
     people, steps = active.shape
     solo = np.where(active.sum(axis=0) == 1, active.argmax(axis=0), -1)
     # Candidates: the newcomer, each enrolled voice, and a slot without a name for each person.
     rows = np.array([len(enrolled), *range(len(enrolled)), *[len(enrolled)] * (people + CANDIDATES)])
     expected = [1 + enrolled.rows.get(str(person), -1) for person in range(people)]
-    slots = _slots(expected, len(enrolled), rng)
+    slots = expected if enrolled.closed else _slots(expected, len(enrolled), rng)
     windows = ASYMMETRIC if rng.random() < _LOW_LATENCY else HANN
     frames = list(map(FrontEnd(windows).observe, Analyser(windows).push(np.pad(scene.mixture, (0, WINDOW)))))
     enrolled = enrolled.for_band(bool(frames[len(frames) // 2].narrow))
     evidence, stream = Evidence(), VoiceprintStream(shipped_weights())
     evidence.line_up(enrolled, rows)
     features, vectors, fits = [], [], []
-    sums, counts, known_from = np.zeros((people, SIZE), np.float32), [0] * people, np.full(people, steps)
+    sums, counts, known_from = np.zeros((len(rows), SIZE), np.float32), [0] * len(rows), np.full(people, steps)
+    credited = _credited(solo, slots, enrolled.closed, rng)
     # In use a new voice may go unnoticed at first, and must be noticed later.
     unnoticed = np.multiply(rng.integers(_MOST_UNNOTICED_STEPS, size=len(active)), rng.random(len(active)) < _UNNOTICED)
     for frame in frames[: steps * STEP_HOPS]:
@@ -60,14 +63,14 @@ def example(scene: Scene, rng: np.random.Generator) -> Example:
         scores = evidence.fits()
         fits.append([scores.get(name, np.nan) for name in (*enrolled.names, OTHERS)])
         settled = len(features) - 1 - UNSETTLED_STEPS
-        person = solo[settled] if settled >= 0 else -1
-        if person >= 0 and unnoticed[person]:
+        person, slot = (solo[settled], credited[settled]) if settled >= 0 else (0, 0)
+        if slot and unnoticed[person] and not enrolled.closed:
             unnoticed[person] -= 1
-        elif person >= 0 and (counts[person] or (solo[settled : len(features)] == person).sum() >= FIRST_WORDS_STEPS):
-            sums[person] += vectors[settled]
-            counts[person] += 1
+        elif slot and (counts[slot] or (credited[settled : len(features)] == slot).sum() >= FIRST_WORDS_STEPS):
+            sums[slot] += vectors[settled]
+            counts[slot] += 1
             known_from[person] = min(known_from[person], len(features))
-            remember(evidence.candidates, slots[person], sums[person], counts[person])
+            remember(evidence.candidates, slot, sums[slot], counts[slot])
 
     stacked, times = np.array(features), np.arange(steps)
     possible = np.tile(np.arange(len(rows)) <= len(enrolled), (steps, 1))
@@ -77,7 +80,7 @@ def example(scene: Scene, rng: np.random.Generator) -> Example:
         candidate = np.where(times < known_from[person], expected[person], slots[person])
         speaking[:, person] = np.where(np.roll(active[person], LOOK_AHEAD_STEPS), candidate, -1)
     # Of the absent, those are kept who sound most like someone present.
-    rivalry = np.quantile(stacked[:, :, 2] + stacked[:, :, SIGNATURE_TALLY], 0.9, axis=0) + 10 * np.isin(
+    rivalry = np.quantile(stacked[:, :, 2] + stacked[:, :, PRESENCE], 0.9, axis=0) + 10 * np.isin(
         np.arange(len(rows)), [*expected, *slots]
     )
     kept = np.append(0, 1 + np.argsort(-(rivalry + 5 * possible[-1])[1:])[: CANDIDATES - 1])
@@ -102,6 +105,16 @@ def _slots(expected: list[int], enrolled: int, rng: np.random.Generator) -> list
         wrong = rng.random() < _MISNAMED
         slots.append(row if row and not wrong else absent.pop() if wrong and absent else 1 + enrolled + person)
     return slots
+
+
+def _credited(solo: Indices, slots: list[int], closed: bool, rng: np.random.Generator) -> Indices:
+    """The candidate who learns from each step, or 0. Two who were named may be mistaken for each other for a while."""
+    credited = np.append(slots, 0)[solo]
+    if closed and rng.random() < _MISTAKEN:
+        start = int(len(solo) * rng.random() ** 2)
+        mistaken = credited[start : start + rng.integers(FIRST_WORDS_STEPS, _MOST_MISTAKEN_STEPS)]
+        mistaken[:] = np.array([0, 2, 1])[mistaken]
+    return credited
 
 
 def _pairs(

@@ -15,11 +15,15 @@ class ActivityNetwork(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.first, self.memory, self.last = nn.Linear(FEATURES, WIDTH), nn.LSTM(WIDTH, WIDTH), nn.Linear(WIDTH, 4)
+        self.first, self.second = nn.Linear(FEATURES, WIDTH), nn.Linear(WIDTH, WIDTH)
+        self.memory, self.last = nn.LSTM(WIDTH, WIDTH), nn.Linear(WIDTH, 4)
 
-    def forward(self, features: Tensor) -> Tensor:
-        """(T, B, R, FEATURES) → (T, B, R, 4)."""
-        return self.last(self.memory(self.first(features.flatten(1, 2)).relu())[0]).unflatten(1, features.shape[1:3])
+    def forward(self, features: Tensor, possible: Tensor) -> Tensor:
+        """(T, B, R, FEATURES) → (T, B, R, 4). Candidates who are never `possible` are left at zero."""
+        logits, used = features.new_zeros(*possible.shape, 4), possible.any(dim=0)
+        hidden = self.first(features[:, used]).relu()
+        logits[:, used] = self.last(self.memory(hidden + self.second(hidden).relu())[0])
+        return logits
 
 
 def activity_loss(logits: Tensor, possible: Tensor, speaking: Tensor) -> Tensor:

@@ -14,7 +14,7 @@ from rtsep.voices.store import background_voice
 from rtsep.voices.voice import Voice
 from rtsep.voices.voiceprints import excerpt_of, voiceprint_of
 from training.data import acoustics, rooms, talks
-from training.data.surroundings import Surroundings, coloured, heard, some_microphone
+from training.data.surroundings import Surroundings, coloured, heard, some_microphone, telephone
 from training.data.talkers import at_speed
 
 _SPEEDS = (0.9, 1.0, 1.1)
@@ -63,13 +63,18 @@ class Scene:
     parts: Floats  # (people, N), as the microphone hears them
     mixture: Floats
     voices: dict[str, Voice]  # those of the people are named by their number
+    pinned: bool = False  # whether all of those were named to keep a seat
 
 
 class Scenes:
-    def __init__(self, readers: list[Floats], crowd: list[Floats], surroundings: Surroundings) -> None:
+    def __init__(self, readers: list[Floats], crowd: list[Floats], surroundings: Surroundings, seed: int = 0) -> None:
+        """Under another `seed` everyone enrols anew."""
         usable = [*readers, *(speech for speech in crowd if len(speech) > 18 * RATE)]
         self._people = [
-            [Person(rooms.at_level(speech), speed, surroundings, 10 * n + k) for k, speed in enumerate(_SPEEDS)]
+            [
+                Person(rooms.at_level(speech), speed, surroundings, 10_000 * seed + 10 * n + k)
+                for k, speed in enumerate(_SPEEDS)
+            ]
             for n, speech in enumerate(usable)
         ]
         odds = np.where(np.arange(len(usable)) < len(readers), _READER_ODDS, 1)
@@ -77,7 +82,7 @@ class Scenes:
 
     def draw(self, seconds: float, all_at_once: bool, rng: np.random.Generator) -> Scene:
         count = 2 if all_at_once else rng.choice([1, 2, 2, 2, 3, 3, 3, 4, 4, 5])
-        absent = rng.choice([0, 0, 0, 1, 3, 6, 6, 12, 32])
+        absent = rng.choice([0, 1, 3, 6, 12, 32, 32] if all_at_once else [0, 0, 0, 1, 3, 6, 6, 12, 32])
         chosen = rng.choice(len(self._people), min(count + absent, len(self._people)), replace=False, p=self._odds)
         people = [self._people[number][rng.integers(len(_SPEEDS))] for number in chosen]
         known = rng.choice([0.5, 1, 1, 1] if all_at_once else [0, 0, 0.5, 0.5, 1, 1])
@@ -93,7 +98,24 @@ class Scenes:
             for n in enrolled:
                 said = heard(people[n].enrolment(40, rng), seats[n if n < count and rng.random() < 0.3 else -1])
                 voices[str(n)] = naming_voice(microphone(said + np.resize(noise, len(said))))
-        return Scene(parts, mixture.astype(np.float32) / 30, voices)
+        return Scene(parts, mixture.astype(np.float32) / 30, voices, len(voices) == 1 and rng.random() < 0.7)
+
+    def draw_pair(self, seconds: float, rng: np.random.Generator) -> Scene:
+        """Two who were named take turns or speak at once, or one speaks alone. Now and then a stranger joins in."""
+        people, around = self._alike(6, 0.3, rng), self._surroundings
+        count, seats = rng.choice([1, 2, 3], p=[0.2, 0.72, 0.08]), around.seats(rng) if rng.random() < 0.5 else []
+        parts = self._parts(people[:count], seats, seconds, count == 2 and rng.random() < 0.3, rng)
+        noise = around.noise(parts.shape[1], rng) * bool(seats)
+        microphone = telephone(rng) if rng.random() < 0.25 else some_microphone(rng)
+        mixture = microphone(parts.sum(axis=0) + noise)
+        if rng.random() < 0.15:
+            mixture = mixture.clip(*rng.uniform(0.7, 3) * np.array([-1, 1]))
+        voices = {str(n): people[n].voice for n in range(2)}
+        if seats and rng.random() < 0.4:
+            for n in range(2):
+                said = heard(people[n].enrolment(40, rng), seats[-1])
+                voices[str(n)] = naming_voice(said + np.resize(noise, len(said)))
+        return Scene(parts, mixture.astype(np.float32) / 30, voices, pinned=True)
 
     def draw_meeting(self, seconds: float, rng: np.random.Generator) -> Scene:
         """A distant microphone that colours everyone alike, a noisy room, similar voices, and long silences."""
@@ -123,7 +145,7 @@ class Scenes:
         noise, microphone = around.noise(parts.shape[1], rng), some_microphone(rng)
         said = heard(owner.enrolment(40, rng), seats[0 if rng.random() < 0.3 else -1])
         voice = naming_voice(microphone(said + np.resize(noise, len(said))))
-        return Scene(parts, microphone(parts.sum(axis=0) + noise).astype(np.float32) / 30, {"0": voice})
+        return Scene(parts, microphone(parts.sum(axis=0) + noise).astype(np.float32) / 30, {"0": voice}, True)
 
     def _alike(self, count: int, spread: float, rng: np.random.Generator) -> list[Person]:
         """Someone, and then others in rough order of likeness to them."""

@@ -11,9 +11,11 @@ from torch.nn import functional
 
 from rtsep.voiceprint.network import WEIGHTS_PATH
 from rtsep.voiceprint.shape import DIMENSIONS
-from training.data import acoustics, crowd
+from training.data import crowd
+from training.data.surroundings import read_surroundings
 from training.shipping import corpora_parser, ship_if_better
 from training.steps import DEVICE, Steps, add_step_options, low_precision, uniform
+from training.voiceprint.cohort import save_cohort
 from training.voiceprint.examples import STEPS, Batch, Examples
 from training.voiceprint.export import export
 from training.voiceprint.network import VoiceprintNetwork
@@ -73,14 +75,14 @@ def main() -> None:
 
     torch.manual_seed(0)
     torch.set_flush_denormal(True)
-    measured, noises = (
-        acoustics.measured_rooms(options.rooms),
-        acoustics.noises(options.noise, np.random.default_rng(0)),
-    )
-    development, made = Trials(options.readers, measured, noises), options.work / "weights.npz"
-    for when in train(options, Examples(list(crowd.speakers(options.crowd).values()), measured, noises)):
+    around = read_surroundings(options.rooms, options.noise, np.random.default_rng(0))
+    speakers, made = list(crowd.speakers(options.crowd).values()), options.work / "weights.npz"
+    development = Trials(options.readers, around.measured, around.noises)
+    for when in train(options, Examples(speakers, around.measured, around.noises)):
         development.score(made, when)
-    ship_if_better(made, WEIGHTS_PATH, development.score(made, "trained"), development.score(WEIGHTS_PATH, "shipped"))
+    scores = development.score(made, "trained"), development.score(WEIGHTS_PATH, "shipped")
+    if ship_if_better(made, WEIGHTS_PATH, *scores):
+        save_cohort(speakers, around)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from rtsep.app.pipeline import run_to_end
 from rtsep.engine.engine import Engine
@@ -21,12 +22,13 @@ def recording_engine(voices: Mapping[str, Voice], talkers: Sequence[str], settin
 def household_engine(voices: Mapping[str, Voice], household: Sequence[str], settings: Settings, read: Reader) -> Engine:
     """It first finds who of the household spoke, if anyone did, and then keeps those apart from strangers.
 
-    Someone who is named gets the benefit of the doubt. That separates them better, but would let a television through.
+    A seat of their own separates them better, but if they were silent it would let a television through. Among guests
+    nobody keeps a seat.
     """
     if not household:
         return recording_engine(voices, (), settings, read)
     voices = {name: voices[name] for name in household}
-    speaking = _speaking(recording_engine(voices, (), settings, read), read)
+    speaking = _speaking(recording_engine(voices, household, replace(settings, guests=not settings.plain), read), read)
     hops = Counter(name for talkers in speaking for name in talkers if name in household)
     solo_hops = Counter(talkers[0] for talkers in speaking if len(talkers) == 1)
     spoke = [name for name in household if solo_hops[name] >= _LEAST_SOLO_HOPS]
