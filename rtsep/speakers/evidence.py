@@ -44,7 +44,8 @@ FEATURES = 2 * _LIKENESSES + _TRAITS + _SHARED + 2 * (_POOLS - 1)
 _SURE_NATS, _VOTE_SHARPNESS, _STRANGER_COSINE = 12.0, 15.0, 0.35
 # In the joint vote, a common voice has to fit better than a rare one.
 _JOINT_MARGIN, _JOINT_COSINE, _COMMON_NATS, _USUAL_COMMONNESS = 0.25, 18.0, 5.0, 0.45
-_SCORED_SIGNATURES, _PRESENT_COSINE = 10, 0.3
+# A signature is read for its voiceprint's cosine, plus these for presence, recent votes and each step's wait.
+_SCORED_SIGNATURES, _FOR_PRESENCE, _FOR_VOTES, _FOR_WAITING = 10, 0.2, 1.0, 0.04
 _NO_VOTE = -1e3
 NO_STEP = Step(np.zeros(DIMENSIONS, np.float32), (0.0, 0.0, 0.0))
 
@@ -64,12 +65,13 @@ class Candidates(NamedTuple):
     steps: Floats  # of their solo speech
     polled: Indices  # the rows of `signatures` of those with names, and then of `others`
     scores: Floats  # of those signatures, in the last step
+    waits: Floats  # how many steps ago each was last read
     signatures: Floats
     ripple_panels: Floats
     pinned: int  # how many were named to keep a seat
 
 
-CANDIDATES = types.NamedTuple((*[TABLE] * 5, ROW, ROW, int64[::1], ROW, STACK, STACK, int64), Candidates)
+CANDIDATES = types.NamedTuple((*[TABLE] * 5, ROW, ROW, int64[::1], ROW, ROW, STACK, STACK, int64), Candidates)
 
 
 @njit(**PART)
@@ -169,12 +171,13 @@ def _fill_features(
 
 @njit(**PART)
 def _score_signatures(cepstra: Floats, candidates: Candidates, vector: Floats, narrow: bool) -> None:
-    """Only those of the likeliest are read, since each is large. The rest get the lowest of their scores."""
+    """Only a few are read, since each is large. The rest get the lowest of their scores."""
     scores, promise, place = candidates.scores, scratch((len(candidates.scores) - 1,), np.float32), 0
     scale = 1 / (math.sqrt(_dot(vector, vector)) + 1e-9)
     for row in range(len(candidates.steps)):
         if is_named(candidates, row):
-            known = _PRESENT_COSINE * max(candidates.presence[row], candidates.steps[row] > 0)
+            known = _FOR_PRESENCE * max(candidates.presence[row], candidates.steps[row] > 0)
+            known += _FOR_VOTES * math.sqrt(max(candidates.tallies[row, 0], 0)) + _FOR_WAITING * candidates.waits[place]
             promise[place], place = _dot(vector, candidates.voiceprints[row]) * scale + known, place + 1
     lowest = -_NO_VOTE
     for _ in range(min(len(promise), _SCORED_SIGNATURES)):
@@ -182,7 +185,11 @@ def _score_signatures(cepstra: Floats, candidates: Candidates, vector: Floats, n
         scores[place] = signature_score(cepstra, candidates.signatures[candidates.polled[place]], narrow)
         promise[place], lowest = _NO_VOTE, min(lowest, scores[place])
     for place in range(len(promise)):
-        scores[place] = scores[place] if promise[place] == _NO_VOTE else lowest
+        read = promise[place] == _NO_VOTE
+        scores[place], candidates.waits[place] = (
+            scores[place] if read else lowest,
+            (candidates.waits[place] + 1) * (not read),
+        )
     scores[-1] = signature_score(cepstra, candidates.signatures[-1], narrow)
 
 
@@ -261,9 +268,9 @@ class Evidence:
         self._presence = np.pad(self._presence, (0, 1))[places]
         self._places, self._polled_names = dict(zip(names, itertools.count())), [*filter(None, names), OTHERS]
         polled = np.append(rows[rows < len(enrolled)], len(enrolled)).astype(np.int64)
-        steps, scores = np.zeros(len(rows), np.float32), np.zeros(len(polled), np.float32)
+        steps, (scores, waits) = np.zeros(len(rows), np.float32), np.zeros((2, len(polled)), np.float32)
         own = enrolled.voiceprints[rows], local, traits, self._tallies, self._pairs, self._presence, steps, polled
-        self.candidates = Candidates(*own, scores, enrolled.signatures, RIPPLE_PANELS, len(enrolled.pinned))
+        self.candidates = Candidates(*own, scores, waits, enrolled.signatures, RIPPLE_PANELS, len(enrolled.pinned))
 
     def fits(self) -> dict[str, float]:
         """How well each signature scored in the last step, in nats."""

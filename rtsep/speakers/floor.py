@@ -31,10 +31,11 @@ VERDICT = Layout(
     first=int, second=int, seat_a=int, seat_b=int, second_share=float, speech=bool, both=bool, favour=float
 )
 # `pinned` and `also_pinned` keep a seat throughout. `foreseen` is known to have the floor, and `partner` to have it
-# next or last, perhaps `cutting_in`. Each may be NOBODY. The odds are the newcomer's.
+# next or last, perhaps `cutting_in`. Each may be NOBODY. The odds are the newcomer's. With `owner_doubt`, a call
+# is left unseparated.
 RULES = Layout(
     pinned=int, also_pinned=int, foreseen=int, partner=int, cutting_in=bool, call=bool,
-    alone_odds=float, paired_odds=float,
+    alone_odds=float, paired_odds=float, owner_doubt=float,
 )  # fmt: skip
 FLOOR = Layout(verdict=VERDICT, rules=RULES, hints=(TRACKER_HINTS,), second_chance=float, both_chance=float)
 
@@ -160,4 +161,5 @@ def give_floor(
     floor.hints[-2], floor.hints[-1] = speech - 1, overlap
     if floor.rules.call:  # a leak is a nuisance, but a swallowed sentence ends it
         chance = 1 / (1 + math.exp(-_FAVOUR_SHARPNESS * (_HINT_NATS * floor.hints[1] + _FAVOUR_NATS)))
-        verdict.favour = chance * (1 - _FAVOUR_LOST_IN_OVERLAP * overlap)
+        verdict.favour = max(chance * (1 - _FAVOUR_LOST_IN_OVERLAP * overlap), floor.rules.owner_doubt)
+        verdict.second_share = max(verdict.second_share, floor.rules.owner_doubt)

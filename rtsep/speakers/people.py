@@ -22,6 +22,9 @@ _STRANGERS_AMONG_THE_EXPECTED = 0.7
 _COMPANY_STEPS = 100  # whoever has said this much shows what kind of room it is
 _STRANGERS_BESIDE_THE_NAMED = 0.4  # on a call, a leak is a nuisance but the owner must be heard
 _OWNER_NATS, _HEAD_START_NATS = 5.0, 1.0  # for the first voice on a call: against a stranger, and against a rival
+_MOST_LOUDER_NATS = 2.0
+_RIVAL_STEPS, _DOUBTFUL_LEADS_NATS = 30, (2.0, 4.0)
+_LEAD_OVER_THE_UNHEARD_NATS = 4.5  # so that a first voice which is plainly not the owner's shuts nobody out
 _KEEPS_NAME, _TAKES_NAME = 0.5, 0.6  # posteriors
 _MERGING_NATS = 1.0
 _HOPELESS_NATS = -4.0
@@ -135,6 +138,16 @@ class People:
             return True
         return bool(self.named) and not slot.told and self._name(slot, self._ratios(whole))
 
+    def owner_doubt(self) -> float:
+        """On a call, from 0 to 1: how little the voice with the owner's name is to be preferred to another."""
+        owner = self.named[self._enrolled.names[0]] if self._enrolled.call else None
+        if not (owner and owner.steps >= _RIVAL_STEPS):
+            return 0.0
+        rivals = [each for each in self.heard if each is not owner and each.steps >= _RIVAL_STEPS]
+        leads = (self._head_start(owner, each) - self._ratios(each)[0] for each in rivals)
+        lead = self._ratios(owner)[0] + min(leads, default=_LEAD_OVER_THE_UNHEARD_NATS)
+        return float(np.interp(lead, _DOUBTFUL_LEADS_NATS, (1, 0)))
+
     def rename(self, slot: Slot, name: str | None) -> None:
         """No two slots have one name. A rival who loses theirs is a stranger, unless there can be none."""
         old, rival = slot.name, self.named[name] if name else None
@@ -154,6 +167,15 @@ class People:
     def _spoke_first(self, slot: Slot) -> bool:
         """On a call, whoever did is likely to be its owner."""
         return self._enrolled.call and slot in self.heard[:1]
+
+    def _head_start(self, slot: Slot, rival: Slot) -> float:
+        """For a name that both fit. The owner of a call is also likely to be the nearer to its microphone."""
+        if not self._enrolled.call:
+            return 0.0
+        a, b = slot.gain["level"], rival.gain["level"]
+        louder = a["total"] / a["weight"] - b["total"] / b["weight"] if a["weight"] and b["weight"] else 0.0
+        first = self._spoke_first(slot) - self._spoke_first(rival)
+        return _HEAD_START_NATS * first + min(max(louder, -_MOST_LOUDER_NATS), _MOST_LOUDER_NATS)
 
     def _twin(self, slot: Slot, whole: Slot) -> Slot | None:
         rest = [each for each in self.heard if each is not slot and not _told_apart(each, slot)]
@@ -180,8 +202,7 @@ class People:
         for rival in self.heard:  # a name stays with whoever fits it better
             row = enrolled.row(rival.name)
             contested = rival is not slot and rival.name and ratios[row] > _HOPELESS_NATS - _OWNER_NATS * enrolled.call
-            start = _HEAD_START_NATS * (self._spoke_first(rival) - self._spoke_first(slot))
-            if contested and (rival.told or self._ratios(rival)[row] + start > ratios[row]):
+            if contested and (rival.told or self._ratios(rival)[row] + self._head_start(rival, slot) > ratios[row]):
                 ratios[row] = -100
         ratios += _OWNER_NATS * self._spoke_first(slot)
         ratios[[enrolled.rows[name] for name in slot.refused if name in enrolled.rows]] = -100

@@ -17,11 +17,12 @@ from rtsep.kernels.simd import LANES, greatest, load, log, maximum, spread, stor
 _KEPT = 1 - 1 / 200  # from step to step: about 6 s of speech
 _LEAST_VOTE = 5e-4  # so that no one step can rule a voice out
 _SURE_NATS = 12.0
+_MOST_BEHIND_NATS = 60.0  # so that someone who joins in soon catches up
 _PADDING_NATS = -1e9
 
 
 def pair_table(earlier: Floats, places: list[int]) -> Floats:
-    """The log-likelihood of each pair of candidates, who had these places in an `earlier` table.
+    """The log-likelihood, against the best, of each pair of candidates, who had these places in an `earlier` table.
 
     One who had none, or −1, starts level with the least likely.
     """
@@ -48,7 +49,9 @@ def weigh_pairs(table: Floats, votes: Floats, presence: Floats) -> None:
             store(table, (row, first), nats)
             best = maximum(best, nats)
         presence[row] = greatest(best)
-        table[row, count:] = _PADDING_NATS
     top = presence.max()
     for row in range(count):
         presence[row] = math.exp((presence[row] - top) / _SURE_NATS)
+        for column in range(count):
+            table[row, column] = max(table[row, column] - top, np.float32(-_MOST_BEHIND_NATS))
+        table[row, count:] = _PADDING_NATS

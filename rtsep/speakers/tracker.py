@@ -148,6 +148,7 @@ class SpeakerTracker:
         if changed:
             self.handovers.append(Handover(slot, slot.current, self._turn_sample))
         self._rules["alone_odds"], self._rules["paired_odds"] = self._newcomer_odds()
+        self._rules["owner_doubt"] = self._people.owner_doubt()
         if changed or len(self._enrolled) > SHORTLIST:
             self._line_up()
 

@@ -73,6 +73,20 @@ def test_on_a_call_the_first_to_speak_keeps_the_name_unless_another_fits_it_clea
     assert names(0.2, 0.9) == (None, "low")
 
 
+def test_a_calls_owner_is_in_doubt_if_another_fits_as_well_and_is_as_near(voices, monkeypatch):
+    monkeypatch.setattr("rtsep.speakers.people._MERGING_NATS", np.inf)
+
+    def doubt(*likenesses, louder_nats=0):
+        people = People(Enrolled({"low": voices["low"]}, ("low",), call=True), shipped_networks())
+        for seed, (slot, likeness) in enumerate(zip((people.named["low"], people.newcomer), likenesses, strict=False)):
+            slot.gain["level"] = 1, -louder_nats * seed
+            heard(people, slot, sound(seed, voices["low"], likeness))
+        return people.owner_doubt()
+
+    assert doubt(0.9) == doubt(0.9, 0.2) == 0
+    assert doubt(0.1) == doubt(0.5, 0.5) == 1 > doubt(0.5, 0.5, louder_nats=2)
+
+
 def test_two_slots_that_sound_the_same_merge_into_the_one_that_has_said_more(people):
     first, second = heard(people, people.newcomer, sound(0)), heard(people, people.newcomer, sound(0), steps=50)
     assert (people.heard, second.current, first.steps) == ([first], first, 350)

@@ -15,13 +15,15 @@ def weighed(votes):
 @pytest.mark.parametrize("count", [1, 5, 16, 37])
 def test_presence_equals_a_search_over_every_pair(count):
     votes = np.random.default_rng(count).dirichlet(np.full(count, 0.3), 40).astype(np.float32)
-    floored, weights = votes + presence._LEAST_VOTE, presence._KEPT ** np.arange(len(votes))[::-1]
-    best = np.array([max(weights @ np.log(a + b) for b in floored.T) for a in floored.T])
-    assert weighed(votes)[1] == pytest.approx(np.exp((best - best.max()) / presence._SURE_NATS), rel=1e-3)
+    nats = np.zeros((count, count))
+    for step in votes + presence._LEAST_VOTE:
+        nats = presence._KEPT * nats.clip(min=-presence._MOST_BEHIND_NATS) + np.log(step + step[:, None])
+        nats -= nats.max()
+    assert weighed(votes)[1] == pytest.approx(np.exp(nats.max(axis=1) / presence._SURE_NATS), rel=1e-3)
 
 
 def test_a_partner_with_few_votes_beats_the_double_of_the_leader():
-    votes = np.array([[0.6, 0.4, 0]] * 4 + [[0.05, 0.05, 0.9]], np.float32).repeat(20, axis=0)
+    votes = np.array(([[0.6, 0.4, 0]] * 4 + [[0.005, 0.005, 0.99]]) * 20, np.float32)
     leader, double, partner = weighed(votes)[1]
     assert votes[:, 1].sum() > votes[:, 2].sum()
     assert leader == partner == 1 > 2 * double

@@ -23,7 +23,7 @@ def known(people):
 @pytest.fixture
 def scene(people, monkeypatch):
     monkeypatch.setattr(table, "SECONDS", 45)
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(1)  # all three get a turn
     return table.talk(people, acoustics.simulated_room(rng), rooms.noise(16000, rng), rng)
 
 

@@ -78,7 +78,7 @@ def example(scene: Scene, rng: np.random.Generator) -> Example:
     for person in range(people):
         possible[known_from[person] :, slots[person]] = True
         candidate = np.where(times < known_from[person], expected[person], slots[person])
-        speaking[:, person] = np.where(np.roll(active[person], LOOK_AHEAD_STEPS), candidate, -1)
+        speaking[:, person] = np.where(np.pad(active[person], (LOOK_AHEAD_STEPS, 0))[:steps], candidate, -1)
     # Of the absent, those are kept who sound most like someone present.
     rivalry = np.quantile(stacked[:, :, 2] + stacked[:, :, PRESENCE], 0.9, axis=0) + 10 * np.isin(
         np.arange(len(rows)), [*expected, *slots]
