@@ -41,12 +41,8 @@ class RecordingTranscriber(DeferredTranscriber):
 
     def _put_by(self, utterance: Utterance, piece: Piece | None) -> list[Transcript]:
         """Returns all that waited before it, if there is no room beside them."""
-        finals = []
-        if (
-            piece
-            and self._pieces
-            and lane.length([each.room for each in (*self._pieces, piece)]) > lane.LONGEST_SAMPLES
-        ):
+        finals, rooms = [], [each.room for each in self._pieces]
+        if piece and rooms and lane.length([*rooms, piece.room]) > lane.LONGEST_SAMPLES:
             finals = self._all_waiting([piece, *self._begun_beside(utterance)])
         self._waiting.append((utterance.ended(), piece))
         return finals
