@@ -1,4 +1,4 @@
-"""The tracker's three small networks, without torch. training/tracker defines them and makes their weights."""
+"""The tracker's small networks, without torch. training/tracker defines them and makes their weights."""
 
 import math
 from functools import cache
@@ -21,6 +21,7 @@ ALONE, PAIRED, NOBODY, TWO_NEWCOMERS = range(4)
 USUAL_FIT_NATS = -48.0
 LONGEST_STEPS = 600  # training hears nobody for longer, so more counts as this much
 LOOK_AHEAD_STEPS = 2  # it describes the step that the default lag is about to give out
+LENGTH_COLUMN = 2  # of `naming_inputs`
 LAYERS = types.UniTuple(STACK, 4)
 
 
@@ -96,6 +97,13 @@ class Networks:
     def naming(self, inputs: Floats) -> Floats:
         """The log-likelihood ratio that the speech of each row of `naming_inputs` is that voice's."""
         return self._calibrated("naming", inputs)
+
+    def rivalry(self, own: Floats, other: Floats) -> float:
+        """The log-likelihood ratio that a voice is one person's and not another's, from each one's `naming_inputs`.
+
+        The two share a room, so this can trust small differences, which `naming` must put down to the microphone.
+        """
+        return float((own - other) @ self._saved["rivalry.weight"][0])
 
     def merging(self, inputs: Floats) -> Floats:
         """The log-likelihood ratio that each pair of `merging_inputs` is one person."""

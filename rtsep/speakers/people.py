@@ -136,7 +136,7 @@ class People:
         if twin := self._twin(slot, whole):
             self._merge(slot, twin)
             return True
-        return bool(self.named) and not slot.told and self._name(slot, self._ratios(whole))
+        return bool(self.named) and not slot.told and self._name(slot, name_evidence(whole, self._enrolled))
 
     def owner_doubt(self) -> float:
         """On a call, from 0 to 1: how little the voice with the owner's name is to be preferred to another."""
@@ -144,8 +144,9 @@ class People:
         if not (owner and owner.steps >= _RIVAL_STEPS):
             return 0.0
         rivals = [each for each in self.heard if each is not owner and each.steps >= _RIVAL_STEPS]
-        leads = (self._head_start(owner, each) - self._ratios(each)[0] for each in rivals)
-        lead = self._ratios(owner)[0] + min(leads, default=_LEAD_OVER_THE_UNHEARD_NATS)
+        evidence = name_evidence(owner, self._enrolled)
+        leads = [self._lead(owner, evidence, each, 0) for each in rivals]
+        lead = min(leads) if leads else self._networks.naming(evidence)[0] + _LEAD_OVER_THE_UNHEARD_NATS
         return float(np.interp(lead, _DOUBTFUL_LEADS_NATS, (1, 0)))
 
     def rename(self, slot: Slot, name: str | None) -> None:
@@ -168,14 +169,15 @@ class People:
         """On a call, whoever did is likely to be its owner."""
         return self._enrolled.call and slot in self.heard[:1]
 
-    def _head_start(self, slot: Slot, rival: Slot) -> float:
-        """For a name that both fit. The owner of a call is also likely to be the nearer to its microphone."""
+    def _lead(self, slot: Slot, evidence: Floats, rival: Slot, row: int) -> float:
+        """In nats, for a name that both fit. The owner of a call is also likely to be the nearer to its microphone."""
+        lead = self._networks.rivalry(evidence[row], name_evidence(rival, self._enrolled)[row])
         if not self._enrolled.call:
-            return 0.0
+            return lead
         a, b = slot.gain["level"], rival.gain["level"]
         louder = a["total"] / a["weight"] - b["total"] / b["weight"] if a["weight"] and b["weight"] else 0.0
         first = self._spoke_first(slot) - self._spoke_first(rival)
-        return _HEAD_START_NATS * first + min(max(louder, -_MOST_LOUDER_NATS), _MOST_LOUDER_NATS)
+        return lead + _HEAD_START_NATS * first + min(max(louder, -_MOST_LOUDER_NATS), _MOST_LOUDER_NATS)
 
     def _twin(self, slot: Slot, whole: Slot) -> Slot | None:
         rest = [each for each in self.heard if each is not slot and not _told_apart(each, slot)]
@@ -197,12 +199,12 @@ class People:
         gone.merged_into = kept
         self.heard.remove(gone)
 
-    def _name(self, slot: Slot, ratios: Floats) -> bool:
-        enrolled = self._enrolled
+    def _name(self, slot: Slot, evidence: Floats) -> bool:
+        enrolled, ratios = self._enrolled, self._networks.naming(evidence)
         for rival in self.heard:  # a name stays with whoever fits it better
             row = enrolled.row(rival.name)
             contested = rival is not slot and rival.name and ratios[row] > _HOPELESS_NATS - _OWNER_NATS * enrolled.call
-            if contested and (rival.told or self._ratios(rival)[row] + self._head_start(rival, slot) > ratios[row]):
+            if contested and (rival.told or self._lead(slot, evidence, rival, row) < 0):
                 ratios[row] = -100
         ratios += _OWNER_NATS * self._spoke_first(slot)
         ratios[[enrolled.rows[name] for name in slot.refused if name in enrolled.rows]] = -100

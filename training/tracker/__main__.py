@@ -25,7 +25,7 @@ from training.data.talkers import readings
 from training.muon import Muon
 from training.shipping import corpora_parser, ship_if_better
 from training.tracker.examples import Example, example
-from training.tracker.networks import ActivityNetwork, activity_loss, calibrated
+from training.tracker.networks import ActivityNetwork, activity_loss, calibrated, rivalry
 from training.tracker.scenes import Scene, Scenes
 
 
@@ -38,7 +38,7 @@ class Kind(NamedTuple):
 
 _KINDS = {
     "talks": Kind(lambda scenes, rng: scenes.draw(40, False, rng), 500, 3, 1.0),
-    "at-once": Kind(lambda scenes, rng: scenes.draw(10, True, rng), 1000, 6, 0.5),
+    "at-once": Kind(lambda scenes, rng: scenes.draw(10, True, rng), 1600, 8, 0.7),
     "meetings": Kind(lambda scenes, rng: scenes.draw_meeting(40, rng), 500, 3, 1.0),
     "calls": Kind(lambda scenes, rng: scenes.draw_call(20, rng), 700, 4, 0.8),
     "pairs": Kind(lambda scenes, rng: scenes.draw_pair(20, rng), 1000, 6, 0.8),
@@ -111,7 +111,7 @@ def score(path: Path, kinds: list[list[Example]]) -> float:
 def main() -> None:
     parser = corpora_parser(__doc__, "tracker")
     parser.add_argument(
-        "--rounds", type=int, default=2, help="of 3,700 scenes; raise it with --steps, or they are learned by heart"
+        "--rounds", type=int, default=2, help="of 4,300 scenes; raise it with --steps, or they are learned by heart"
     )
     parser.add_argument("--steps", type=int, default=4000)
     options = parser.parse_args()
@@ -126,6 +126,7 @@ def main() -> None:
     # The voices beside a meeting were chosen for their likeness, so they are no fair sample of strangers.
     for name, examples in (("naming", kinds[0]), ("merging", kinds[0] + kinds[2])):
         networks[name] = calibrated(torch.from_numpy(np.concatenate([getattr(each, name) for each in examples])))
+    networks["rivalry"] = rivalry([each.naming for each in kinds[3]])
     arrays: dict[str, Any] = {name: each.numpy() for name, each in networks.state_dict().items()}
     made = options.work / "weights.npz"
     np.savez(made, allow_pickle=False, voiceprint_checksum=shipped_weights().checksum, **arrays)

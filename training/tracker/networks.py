@@ -1,11 +1,13 @@
 """The tracker's networks and their losses. rtsep.speakers.networks runs the same ones without torch."""
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from rtsep.arrays import Floats
 from rtsep.speakers.evidence import FEATURES
-from rtsep.speakers.networks import ALONE, NOBODY, PAIRED, TWO_NEWCOMERS, WIDTH
+from rtsep.speakers.networks import ALONE, LENGTH_COLUMN, NOBODY, PAIRED, TWO_NEWCOMERS, WIDTH
 
 _IMPOSSIBLE = -1e4
 
@@ -46,6 +48,20 @@ def calibrated(pairs: Tensor) -> nn.Module:
         nn.Sequential(first, nn.Softplus(), last),
         0.5 / torch.where(same > 0, same.sum(), (1 - same).sum()),
     )
+    return _fitted(network, inputs, same, weights)
+
+
+def rivalry(scenes: list[Floats]) -> nn.Module:
+    """Each scene has rows for one enrolled voice, as `calibrated` takes them. It learns from their differences."""
+    sides = ((rows[rows[:, -1] > 0, :-1], rows[rows[:, -1] == 0, :-1]) for rows in scenes)
+    leads = torch.from_numpy(np.concatenate([own[: len(other)] - other[: len(own)] for own, other in sides]))
+    leads[:, LENGTH_COLUMN] = 0  # who has said more tells nothing
+    ones, network = torch.ones(len(leads)), nn.Linear(leads.shape[1], 1, bias=False)
+    nn.init.zeros_(network.weight)
+    return _fitted(network, leads, ones, ones / len(leads))
+
+
+def _fitted(network: nn.Module, inputs: Tensor, same: Tensor, weights: Tensor) -> nn.Module:
     adam = torch.optim.Adam(network.parameters(), 0.03, weight_decay=3e-4)
     for _ in range(600):
         adam.zero_grad()

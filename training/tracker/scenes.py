@@ -81,11 +81,12 @@ class Scenes:
         self._odds, self._surroundings = odds / odds.sum(), surroundings
 
     def draw(self, seconds: float, all_at_once: bool, rng: np.random.Generator) -> Scene:
-        count = 2 if all_at_once else rng.choice([1, 2, 2, 2, 3, 3, 3, 4, 4, 5])
+        """Some `all_at_once` have one talker, or a prompt start among many enrolled voices would pass for two."""
+        count = rng.choice([1, 1, 2, 2, 2] if all_at_once else [1, 2, 2, 2, 3, 3, 3, 4, 4, 5])
         absent = rng.choice([0, 1, 3, 6, 12, 32, 32] if all_at_once else [0, 0, 0, 1, 3, 6, 6, 12, 32])
         chosen = rng.choice(len(self._people), min(count + absent, len(self._people)), replace=False, p=self._odds)
         people = [self._people[number][rng.integers(len(_SPEEDS))] for number in chosen]
-        known = rng.choice([0.5, 1, 1, 1] if all_at_once else [0, 0, 0.5, 0.5, 1, 1])
+        known = rng.choice([0.5, 0.5, 1, 1] if all_at_once else [0, 0, 0.5, 0.5, 1, 1])
         enrolled = [n for n in range(len(people)) if known and (n >= count or rng.random() < known)]
         seats = self._surroundings.seats(rng) if rng.random() < (0.55 if all_at_once else 0.8) else []
         parts, microphone = self._parts(people[:count], seats, seconds, all_at_once, rng), some_microphone(rng)
