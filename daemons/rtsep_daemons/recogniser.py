@@ -15,7 +15,7 @@ from rtsep.events import Audio, Transcript
 from rtsep.signal.framing import RATE
 from rtsep.text.settings import TextSettings
 from rtsep_daemons.ledger import Ledger
-from rtsep_daemons.worker import send
+from rtsep_daemons.worker import UNWINDING_SECONDS, send
 
 MAX_BACKLOG_SECONDS = 15
 _HURRIED_SECONDS = 4
@@ -25,7 +25,7 @@ HUNG_SECONDS = 120
 _BATCH_SECONDS = 0.03
 _SILENT_BATCH_SECONDS = 0.3
 _RESTART_SECONDS = (0.1, 1, 5, 30)
-_WORKER_GONE = (EOFError, OSError, pickle.UnpicklingError)
+_WORKER_GONE = (EOFError, OSError, ValueError, pickle.UnpicklingError)
 # In a process group of its own, Ctrl-C cannot reach the worker before it has chosen to ignore that.
 _APART: dict[str, Any]
 if sys.platform == "win32":
@@ -103,6 +103,10 @@ class Recogniser:
     def close(self) -> None:
         """Ends the worker at once. What it had shown of unfinished utterances can then be taken as finals."""
         self._closing.set()
+        if self._worker and self._worker.stdin and not self._loaded:  # it may have half a download to remove
+            with suppress(OSError):
+                self._worker.stdin.close()
+            self._thread.join(UNWINDING_SECONDS)
         if self._worker:
             self._worker.kill()
         self._thread.join()

@@ -1,5 +1,6 @@
 """The recogniser's process: it answers each batch of hops on standard input with transcripts on standard output."""
 
+import _thread
 import os
 import pickle
 import signal
@@ -18,12 +19,14 @@ from rtsep_clients.systems import release_free_memory
 # The audio path wins any contest for a core, yet other programs do not starve the transcripts.
 _NICENESS = 5
 _RELEASE_SECONDS = 15  # no oftener, since the next pass has to ask for that memory again
+UNWINDING_SECONDS = 0.5
+_ended = threading.Event()
 
 
 def main() -> None:
     # A service manager may signal every process at once; the daemon still needs the last words from this one.
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.SIG_IGN)
+        signal.signal(number, lambda *_: sys.exit() if _ended.is_set() else None)
     if sys.platform != "win32":  # there the daemon starts it at a low priority
         os.nice(_NICENESS)
     requests: SimpleQueue[Any] = SimpleQueue()
@@ -63,6 +66,9 @@ def _read_until_the_daemon_ends(requests: SimpleQueue[Any]) -> None:
     with suppress(EOFError, OSError, pickle.UnpicklingError), os.fdopen(os.dup(0), "rb") as pipe:
         while True:
             requests.put(pickle.load(pipe))
+    _ended.set()
+    _thread.interrupt_main()  # a download that is unwound removes its file
+    time.sleep(UNWINDING_SECONDS)
     os._exit(0)
 
 

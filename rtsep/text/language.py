@@ -20,15 +20,21 @@ class Language:
         self.is_settled = code != AUTO_LANGUAGE
         self.code = code if self.is_settled else ""
         self._nats: Counter[str] = Counter()
-        self._seconds = 0.0
+        self._seconds = self._guessed_seconds = 0.0
+
+    @property
+    def is_likely(self) -> bool:
+        """Whether enough has been heard for words in it to be kept."""
+        return self.is_settled or self._seconds + self._guessed_seconds >= _OPINION_SECONDS
 
     def guess(self, probabilities: Mapping[str, float], seconds: float) -> None:
-        """From speech that will be heard again, so that it must not be counted yet."""
-        self.code = self._with(probabilities, seconds).most_common(1)[0][0]
+        """From speech that will be heard again, so that it must not be counted yet. The longest stretch decides."""
+        if seconds >= self._guessed_seconds:
+            self.code, self._guessed_seconds = self._with(probabilities, seconds).most_common(1)[0][0], seconds
 
     def observe(self, probabilities: Mapping[str, float], seconds: float) -> None:
         self._nats = self._with(probabilities, seconds)
-        self._seconds += seconds
+        self._seconds, self._guessed_seconds = self._seconds + seconds, 0.0
         (self.code, best), (_, second) = self._nats.most_common(2)
         self.is_settled = self._seconds >= _SETTLING_SECONDS and best - second >= math.log(_SETTLING_ODDS)
 

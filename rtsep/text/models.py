@@ -1,11 +1,14 @@
 """Finds a speech model in the form that is run, fetching and converting it if it is not yet in the cache."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from rtsep.errors import InputError
 from rtsep.text.cache import cached
+
+_HUB_ID = r"\w[\w.-]*/[\w.-]+"
 
 
 def converted(name: str) -> Path:
@@ -14,6 +17,8 @@ def converted(name: str) -> Path:
     if is_whisper(folder):
         return folder
     with loading(name):
+        if not (folder.is_dir() or re.fullmatch(_HUB_ID, name)):
+            raise InputError("it is not tiny, base, small, a directory, or a hub id such as openai/whisper-medium")
         sources = sorted([*folder.glob("*.json"), *folder.glob("*.safetensors")])
         return cached(str(folder) if folder.is_dir() else name, sources, lambda draft: _convert(name, draft))
 

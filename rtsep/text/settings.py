@@ -30,10 +30,10 @@ class TextSettings:
     endpoint_ms: int = 500
     max_utterance_seconds: float = 12.0
     partial_ms: int = 300
-    language_model: Path | None = None
+    language_model: Path | str | None = None
     lm_weight: float = 0.8
     word_bonus: float = -0.5
-    hot_words: Path | None = None
+    hot_words: Path | str | None = None
 
     def __post_init__(self) -> None:
         for flag, value, lowest, highest in (

@@ -150,6 +150,9 @@ class Utterance:
         return Passage(self.gate.samples(), self.gate.first_sample, start_sample, self._language, history, self._memo)
 
     def _stabilise(self, words: list[Word]) -> None:
+        if not self._language.is_likely:
+            self._unstable = words
+            return
         now = self.partial_end_sample
         earlier = [plain_words(word.word) for word in self._unstable]
 

@@ -123,7 +123,7 @@ def test_what_is_not_speech_gives_no_partial_and_no_final_even_if_called_active(
 def test_a_hot_word_decides_a_spelling(said, tmp_path):
     (tmp_path / "hot.txt").write_text("Cathryn, Kubernetes")
     assert "Cathryn" not in text_of(said["name"])
-    assert text_of(said["name"], hot_words=tmp_path / "hot.txt") == "Please ask Cathryn."
+    assert text_of(said["name"], hot_words=str(tmp_path / "hot.txt")) == "Please ask Cathryn."
 
 
 @pytest.mark.parametrize(("language", "phrase"), [("de", "Morgen"), ("es", "Buenos días"), ("ja", "ございます")])
@@ -142,10 +142,20 @@ def test_auto_finds_each_talkers_language_and_then_holds_it(said):
     assert [final.language for final in later] == ["es"]
 
 
+def test_no_word_is_stable_before_its_language_is_likely():
+    transcriber = transcriber_of(language="auto")
+    partials = [each for hop in hops_of(espeak("de")) for each in transcriber.push(hop)]
+    stable = [each for each in partials if each.stable_words]
+    assert partials[0].end_sample < 2 * RATE < stable[0].end_sample
+    assert len({each.language for each in stable}) == 1
+
+
 @pytest.mark.parametrize(
     ("settings", "complaint"),
     [
         ({"model": "tiny", "language": "klingon"}, "no language 'klingon'; it has af am"),
+        ({"model": "medium"}, "not tiny, base, small, a directory"),
+        ({"model": "./missing"}, "not tiny, base, small, a directory"),
         ({"model": ENGLISH_CTC_MODEL, "language": "de"}, "knows only en"),
         ({"model": "tiny", "language_model": Path("team.arpa")}, "only CTC models"),
     ],

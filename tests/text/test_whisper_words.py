@@ -56,3 +56,17 @@ def test_a_language_follows_the_evidence_until_that_is_clear():
     assert (language.code, language.is_settled) == ("de", False)
     language.observe({"en": 0.98, "de": 0.01, "nl": 0.01}, 5)
     assert (language.code, language.is_settled) == ("en", True)
+
+
+def test_a_guess_is_likely_after_some_seconds_and_a_shorter_stretch_does_not_undo_it():
+    language = Language("auto")
+    language.guess({"th": 0.9, "de": 0.1}, 0.5)
+    assert (language.code, language.is_likely) == ("th", False)
+    language.guess({"th": 0.1, "de": 0.9}, 3.2)
+    language.guess({"th": 0.9, "de": 0.1}, 1)
+    assert (language.code, language.is_likely) == ("de", True)
+
+
+def test_a_word_leaves_out_the_tail_of_the_one_before_a_pause():
+    (word,) = words_of(" af", "ter", "ward", silent_frames=slice(2, 20))
+    assert (word.start_sample // 320, word.end_sample // 320) == (20, 30)

@@ -30,7 +30,7 @@ def build_ctc(settings: TextSettings) -> CtcRecogniser:
         log.warning("decoding without the general English language model: `pip install pocketsphinx` adds it")
     ngram_models = language_models(settings)
     model = acoustic_model(settings.model_name)
-    phrases = read_hot_words(settings.hot_words, model.alphabet.letters) if settings.hot_words else {}
+    phrases = read_hot_words(Path(settings.hot_words), model.alphabet.letters) if settings.hot_words else {}
     guide = None
     if ngram_models or phrases:
         hot_words = [word for phrase in phrases for word in phrase]
@@ -63,7 +63,7 @@ def language_models(settings: TextSettings) -> list[NgramModel]:
     """The user's, and the general English one if the speech model is the English one."""
     if not settings.lm_weight:
         return []
-    models = [_cached_ngrams(settings.language_model, read_arpa)] if settings.language_model else []
+    models = [_cached_ngrams(Path(settings.language_model), read_arpa)] if settings.language_model else []
     if settings.model_name == ENGLISH_CTC_MODEL and (path := english_path()):
         models.append(_cached_ngrams(path, read_english))
     return models

@@ -14,7 +14,7 @@ def build_whisper(settings: TextSettings) -> WhisperRecogniser:
     name, language = settings.model_name, settings.language_code or "en"
     if settings.asks_for_ctc:
         raise InputError(f"--lm, --lm-weight and --word-bonus guide only CTC models, and {name} is a Whisper")
-    phrases = read_hot_words(settings.hot_words) if settings.hot_words else {}
+    phrases = read_hot_words(Path(settings.hot_words)) if settings.hot_words else {}
     model = quick = _load(name)
     if language not in (AUTO_LANGUAGE, *model.languages):
         raise InputError(f"the speech model {name} has no language {language!r}; it has {' '.join(model.languages)}")

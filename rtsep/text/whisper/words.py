@@ -16,6 +16,7 @@ _BROKEN = "\ufffd"
 _LOOP_TOKENS = 4
 # The alignment gives every pause to some word. A word's edges lose the frames with less than this of its peak power.
 _EDGE_SHARE = 0.02
+_PAUSE_FRAMES = 15  # no word has one so long: what lies beyond is the edge of a neighbour
 
 
 class _Piece(NamedTuple):
@@ -89,4 +90,5 @@ def _sounding(powers: Floats, start: int, stop: int) -> tuple[int, int]:
     if not own.any():
         return start, max(stop, start + 1)
     loud = np.flatnonzero(own >= _EDGE_SHARE * own.max())
+    loud = max(np.split(loud, np.flatnonzero(np.diff(loud) > _PAUSE_FRAMES) + 1), key=lambda run: own[run].sum())
     return start + int(loud[0]), start + int(loud[-1]) + 1
