@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from rtsep.arrays import Floats
-from rtsep.speakers.cohort import commonness
+from rtsep.speakers.cohort import commonness, likenesses, standing
 from rtsep.voiceprint.shape import DIMENSIONS
 from rtsep.voices.frame_scores import signature_tables
 from rtsep.voices.store import background_voice
@@ -37,6 +37,7 @@ class Enrolled:
             for narrow in (False, True)
         ]
         self._commonness = [commonness(voiceprints) for voiceprints in self._by_band]
+        self._standings = [standing(voiceprints[:-1]) for voiceprints in self._by_band]
         self.narrow, self.voiceprints, self.commonness = False, self._by_band[0], self._commonness[0]
         self.seconds = np.array([*map(voiceprint_seconds, voices.values()), 0], np.float32)
         self._signatures = [signature_tables([*voices.values(), background_voice()], band) for band in (False, True)]
@@ -50,9 +51,8 @@ class Enrolled:
         return other
 
     def likenesses(self, voiceprint: Floats) -> Floats:
-        """(N, 2): each voice's cosine with it, and what the two would have in common with strangers like them."""
-        common = (self.commonness[:-1] + commonness(voiceprint)) / 2
-        return np.column_stack([self.voiceprints[:-1] @ voiceprint, common])
+        """Each voice's `cohort.likenesses` with it."""
+        return likenesses(self._standings[self.narrow], standing(voiceprint))
 
     def __len__(self) -> int:
         return len(self.names)

@@ -33,10 +33,10 @@ def usual_fit(nats: float) -> float:
 
 def naming_inputs(alike: Floats, steps: float, enrolled_seconds: Floats, margins: Floats, fit_nats: float) -> Floats:
     """(N, 6): the `Enrolled.likenesses` of someone's speech here, with the signatures' mean margins and fit."""
-    (cosines, common), ones = alike.T, np.ones(len(alike))
+    (cosines, deviations), ones = alike.T, np.ones(len(alike))
     lengths = _length(steps) * ones, np.log1p(enrolled_seconds) - 3
     signatures = 3 * np.tanh(margins / 12), usual_fit(fit_nats) * ones
-    return np.column_stack([4 * cosines - 2, 8 * (cosines - common), *lengths, *signatures])
+    return np.column_stack([4 * cosines - 1.5, deviations / 3, *lengths, *signatures])
 
 
 def merging_inputs(cosines: Floats, steps: Floats | float, other_steps: Floats) -> Floats:

@@ -47,15 +47,15 @@ def test_the_tracker_was_trained_for_the_shipped_voiceprints():
 
 
 def test_a_likeness_counts_for_more_the_closer_it_is_and_a_mismatch_the_longer_it_lasts():
-    cosines, shipped = np.column_stack([np.linspace(0.1, 0.9, 5), np.full(5, 0.5)]), networks.shipped_networks()
+    alike, shipped = np.linspace((0.1, -3), (0.9, 9), 5), networks.shipped_networks()
     brief, long = (
-        shipped.naming(networks.naming_inputs(cosines, n, np.full(5, 30), np.zeros(5), -48)) for n in (20, 600)
+        shipped.naming(networks.naming_inputs(alike, n, np.full(5, 30), np.full(5, -5), -48)) for n in (20, 600)
     )
     assert (np.diff(long) > 0).all()
     assert long[0] < min(brief[0], 0) < 0 < long[-1]
 
 
 def test_a_likeness_between_common_voices_counts_for_less():
-    alike = np.column_stack([np.full(3, 0.6), [0.4, 0.5, 0.6]])
+    alike = np.column_stack([np.full(3, 0.6), [6, 4, 2]])
     ratios = networks.shipped_networks().naming(networks.naming_inputs(alike, 300, np.full(3, 30), np.zeros(3), -48))
     assert (np.diff(ratios) < 0).all()

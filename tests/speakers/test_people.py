@@ -63,7 +63,7 @@ def test_on_a_call_the_first_to_speak_keeps_the_name_unless_another_fits_it_clea
     def names(first_likeness, later_likeness):
         people = People(Enrolled({"low": voices["low"]}, ("low",), call=True), shipped_networks())
         first = heard(people, people.named["low"], sound(0, voices["low"], first_likeness))
-        later = heard(people, people.newcomer, sound(1, voices["low"], later_likeness))
+        later = heard(people, people.newcomer, sound(0, voices["low"], later_likeness))
         people.review(first, ())
         return first.name, later.name
 
@@ -78,13 +78,13 @@ def test_a_calls_owner_is_in_doubt_if_another_fits_as_well_and_is_as_near(voices
 
     def doubt(*likenesses, louder_nats=0):
         people = People(Enrolled({"low": voices["low"]}, ("low",), call=True), shipped_networks())
-        for seed, (slot, likeness) in enumerate(zip((people.named["low"], people.newcomer), likenesses, strict=False)):
-            slot.gain["level"] = 1, -louder_nats * seed
-            heard(people, slot, sound(seed, voices["low"], likeness))
+        for later, (slot, likeness) in enumerate(zip((people.named["low"], people.newcomer), likenesses, strict=False)):
+            slot.gain["level"] = 1, -louder_nats * later
+            heard(people, slot, sound(0, voices["low"], likeness))
         return people.owner_doubt()
 
     assert doubt(0.9) == doubt(0.9, 0.2) == 0
-    assert doubt(0.1) == doubt(0.5, 0.5) == 1 > doubt(0.5, 0.5, louder_nats=2)
+    assert doubt(0.2) == doubt(0.5, 0.5) == 1 > doubt(0.5, 0.5, louder_nats=2)
 
 
 def test_two_slots_that_sound_the_same_merge_into_the_one_that_has_said_more(people):

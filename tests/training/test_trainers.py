@@ -65,3 +65,13 @@ def test_the_voiceprint_takes_steps_and_the_engine_reads_it(speakers, around, tm
     made = load_weights(tmp_path / "weights.npz")
     assert made.panels.shape == shipped_weights().panels.shape
     assert np.isfinite(made.scales_and_biases).all()
+
+
+def test_whitening_makes_one_speaker_vary_alike_in_every_direction():
+    from training.voiceprint.cohort import whitening
+
+    rng = np.random.default_rng(0)
+    rooms = rng.normal(size=(500, 5, 3)) @ [[3, 3, 0], [-1, 1, 0], [0, 0, 2]]
+    rows = whitening(rooms + 9 * rng.normal(size=(500, 1, 3)))
+    variances = np.linalg.eigvalsh(np.cov(rows @ rooms.reshape(-1, 3).T))
+    assert variances.max() < 1.5 * variances.min()

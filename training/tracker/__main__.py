@@ -44,6 +44,7 @@ _KINDS = {
     "pairs": Kind(lambda scenes, rng: scenes.draw_pair(20, rng), 1000, 6, 0.8),
 }
 _CHECKED = 100  # of each kind
+_ALIKE_NATS = 0.8  # strangers of one kind, such as the development readers, are more alike than those of the scenes
 _RATE, _BLEND = 8e-3, 0.003
 _JITTER = torch.full((FEATURES,), 0.12).index_fill(0, torch.from_numpy(STEADY_COLUMNS), 0.4)
 
@@ -128,6 +129,7 @@ def main() -> None:
         networks[name] = calibrated(torch.from_numpy(np.concatenate([getattr(each, name) for each in examples])))
     networks["rivalry"] = rivalry([each.naming for each in kinds[3]])
     arrays: dict[str, Any] = {name: each.numpy() for name, each in networks.state_dict().items()}
+    arrays["naming.2.bias"] -= _ALIKE_NATS
     made = options.work / "weights.npz"
     np.savez(made, allow_pickle=False, voiceprint_checksum=shipped_weights().checksum, **arrays)
     ship_if_better(made, WEIGHTS_PATH, score(made, kinds), score(WEIGHTS_PATH, kinds))
