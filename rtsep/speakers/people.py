@@ -1,4 +1,4 @@
-"""The slots of one room: who is new, who has which name, and which two are one person."""
+"""The slots of one room: who is new, who has which name, which two are one person, and which one is two."""
 
 import itertools
 import math
@@ -12,6 +12,7 @@ from rtsep.speakers.local_print import VOICE, cosines, units
 from rtsep.speakers.networks import USUAL_FIT_NATS, Networks, merging_inputs, naming_inputs
 from rtsep.speakers.recent import Moment
 from rtsep.speakers.slot import Slot
+from rtsep.speakers.stretches import STRETCH_STEPS
 from rtsep.voiceprint.network import unit
 from rtsep.voices.voice import OTHERS
 
@@ -26,7 +27,8 @@ _MOST_LOUDER_NATS = 2.0
 _RIVAL_STEPS, _DOUBTFUL_LEADS_NATS = 30, (2.0, 4.0)
 _LEAD_OVER_THE_UNHEARD_NATS = 4.5  # so that a first voice which is plainly not the owner's shuts nobody out
 _KEEPS_NAME, _TAKES_NAME = 0.5, 0.6  # posteriors
-_MERGING_NATS = 1.0
+_MERGING_NATS, _PARTING_NATS = 1.0, -1.0
+_PARTING_STEPS, _ONE_SEAT_COSINE = 200, 0.45
 _HOPELESS_NATS = -4.0
 _UNSCORED_NATS = -15.0  # for a voice that was never on the shortlist
 
@@ -137,6 +139,28 @@ class People:
             self._merge(slot, twin)
             return True
         return bool(self.named) and not slot.told and self._name(slot, name_evidence(whole, self._enrolled))
+
+    def part(self, slot: Slot) -> bool:
+        """Makes two of `slot` if its speech is in two voices, from two seats. One person may change either."""
+        if self._enrolled.closed or slot.told or slot.steps < slot.stretches.steps.sum() + STRETCH_STEPS:
+            return False
+        slot.stretches = slot.stretches.grown_to(slot.local_print, slot.steps)
+        halves = slot.stretches.halves()
+        prints, steps = (np.array([each.sum(axis=0) for each in part]) for part in zip(*halves, strict=True))
+        if steps.min() < _PARTING_STEPS or len(self.heard) == MAX_PEOPLE:
+            return False
+        alike = cosines(units(prints[:1]), units(prints[1]))
+        ratio = self._networks.merging(merging_inputs(alike, steps[:1], steps[1:]))[0]
+        if ratio > _PARTING_NATS or alike[0, 1] > _ONE_SEAT_COSINE:
+            return False
+        other = self.new_slot()
+        other.refused, other.last_sample = slot.refused, slot.last_sample
+        fits = {name: (total / count, 1) for name, (total, count) in slot.signature_sums.items()}
+        for each, half, local_print, own_steps in zip((slot, other), halves, prints, steps, strict=True):
+            each.stretches, each.local_print, each.steps = half, local_print, int(own_steps)
+            each.signature_sums = dict(fits)
+        self.heard.append(other)
+        return True
 
     def owner_doubt(self) -> float:
         """On a call, from 0 to 1: how little the voice with the owner's name is to be preferred to another."""

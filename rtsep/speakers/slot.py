@@ -10,6 +10,7 @@ from rtsep.kernels.records import Record
 from rtsep.separation.gains import new_gain
 from rtsep.speakers.learner import SoloSpeech
 from rtsep.speakers.local_print import SIZE
+from rtsep.speakers.stretches import Stretches
 from rtsep.voices.voice import Voice
 
 
@@ -23,6 +24,7 @@ class Slot:
     refused: frozenset[str] = frozenset()  # those that a user has taken back
     local_print: Floats = field(default_factory=lambda: np.zeros(SIZE, np.float32))  # summed over `steps`
     steps: int = 0  # of solo speech
+    stretches: Stretches = field(default_factory=Stretches)  # of all but the latest of those
     signature_sums: dict[str, tuple[float, int]] = field(default_factory=dict)  # of `signature_fits`, and how many
     gain: Record = field(default_factory=new_gain)
     solo: SoloSpeech = field(default_factory=SoloSpeech)

@@ -137,7 +137,7 @@ class SpeakerTracker:
         self.settled = moment
         if moment.speech:
             credit(slot, moment.local_print, moment.fits)
-            if slot.steps == 1:
+            if slot.steps == 1 or self._people.part(slot):
                 self._line_up()
             remember(self._evidence.candidates, self._places[slot], slot.local_print, slot.steps)
 
