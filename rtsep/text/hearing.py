@@ -18,6 +18,7 @@ from rtsep.text.recogniser import Recogniser
 from rtsep.text.spelling import plain_words
 
 _SKIPPED_HOPS = 50  # Whisper may pass over a turn. This much speech with no words is heard again
+_BURIED_HOPS = 100
 _NEAR_SAMPLES = RATE // 4
 _UNMASKED_DOUBT = 0.15  # of a word that the whole sound did not give, though no other word hid it
 _Words = dict[Piece, list[Word]]
@@ -34,7 +35,8 @@ def words_of(
 
 
 def _together(wanted: Sequence[Piece], pieces: Sequence[Piece], recogniser: Recogniser) -> _Words:
-    heard = lane.words_of(lane.runs([each.room for each in pieces], adding=False), pieces[0].language, recogniser)
+    whole = lane.runs([each.room for each in pieces], adding=False)
+    heard = lane.words_of(whole, pieces[0].language, recogniser, separated=False)
     heard = [word for word in heard if any(piece.spans.hold(word) for piece in pieces)]
     doubted = [each for each in wanted if any(map(each.overlaps, pieces)) or (pieces[1:] and _skipped(each, heard))]
     apart = _apart(doubted, pieces, recogniser)
@@ -44,23 +46,36 @@ def _together(wanted: Sequence[Piece], pieces: Sequence[Piece], recogniser: Reco
     for piece, share in zip(pieces, shared_out(heard, pieces, apart), strict=True):
         own = parted.get(piece, [])
         share = [word for word in share if among(word, own) or not among(word, taken)]
-        found[piece] = _mended(own, share) if own else share
+        clear = [word for word in share if among(word, own) or not _under_another(word, piece, pieces)]
+        found[piece] = _mended(own, clear) if own else share
     return found
 
 
 def _apart(wanted: Sequence[Piece], pieces: Sequence[Piece], recogniser: Recogniser) -> _Words:
-    """Those that do not overlap share a lane."""
+    """Those that do not overlap share a lane. In a long lane of buried speech, Whisper passes over whole sentences."""
     lanes: list[list[Piece]] = [[] for _ in wanted]
+    buried = [each for each in wanted if _is_buried(each, pieces)]
     for piece in wanted:
-        next(own for own in lanes if all(map(piece.goes_with, own))).append(piece)
+        if piece not in buried:
+            next(own for own in lanes if all(map(piece.goes_with, own))).append(piece)
     found = {}
-    for own in filter(None, lanes):
+    for own in [*filter(None, lanes), *([each] for each in buried)]:
         heard = lane.words_of(lane.runs([each.own for each in own], adding=True), own[0].language, recogniser)
         for piece, words in zip(own, shared_out(heard, own, {}), strict=True):
             if not words and len(own) > 1 and len(piece.active) > _SKIPPED_HOPS:
                 words = lane.words_of([piece.own], piece.language, recogniser)
             found[piece] = [word for word in words if piece.spans.hold(word)]
     return {piece: _without_leaks(piece, found, pieces) for piece in found}
+
+
+def _is_buried(piece: Piece, pieces: Sequence[Piece]) -> bool:
+    shared_hops = sum(piece.shared_hops(each) for each in pieces if each is not piece)
+    return shared_hops > max(_BURIED_HOPS, len(piece.active) / 2)
+
+
+def _under_another(word: Word, piece: Piece, pieces: Sequence[Piece]) -> bool:
+    others = (each.active for each in pieces if each is not piece)
+    return any(((word.start_sample < active) & (active < word.end_sample)).any() for active in others)
 
 
 def _without_leaks(piece: Piece, found: _Words, pieces: Sequence[Piece]) -> list[Word]:

@@ -58,7 +58,12 @@ def company(pieces: Sequence[Piece], others: Sequence[Piece], most_samples: int,
 
 
 def words_of(
-    sounds: Sequence[Sound], language: Language, recogniser: Recogniser, *, hurried: bool = False
+    sounds: Sequence[Sound],
+    language: Language,
+    recogniser: Recogniser,
+    *,
+    hurried: bool = False,
+    separated: bool = True,
 ) -> list[Word]:
     """One pass over `runs`. The words have their true times."""
     parts, starts = [], [0]
@@ -66,8 +71,8 @@ def words_of(
         pause = min(following.start_sample - sound.end_sample, _PAUSE_SAMPLES) if following else 0
         parts.append(np.pad(sound.samples, (0, pause)))
         starts.append(starts[-1] + len(parts[-1]))
-    words = []
-    for word in recogniser.final_words(Passage(np.concatenate(parts), 0, 0, language), hurried=hurried):
+    passage, words = Passage(np.concatenate(parts), 0, 0, language, separated=separated), []
+    for word in recogniser.final_words(passage, hurried=hurried):
         place = bisect.bisect(starts, word.end_sample - _PAUSE_SAMPLES // 4, 1, len(sounds)) - 1
         words.append(_moved(word, sounds[place], starts[place]))
     return words

@@ -27,6 +27,7 @@ class Passage:
     language: Language
     history: Sequence[Word] = ()
     memo: dict[str, Floats] = field(default_factory=dict)
+    separated: bool = True  # or else it is the room's whole sound
 
 
 class Recogniser(Protocol):

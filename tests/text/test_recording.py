@@ -70,6 +70,23 @@ def test_two_who_speak_at_once_are_heard_apart():
     assert {final.talker: final.text for final in finals} == {"ann": "2 3", "bob": "7 8"}
 
 
+def test_what_the_whole_sound_gives_for_two_at_once_replaces_neither_talkers_word():
+    class Misled(Tones):
+        def final_words(self, passage, *, hurried):
+            words = super().final_words(passage, hurried=hurried)
+            return [replace(word, confidence=0.8) if passage.separated else replace(word, word="99") for word in words]
+
+    finals = finals_of(Misled(), hops_of(ann=[(1, 2), (1.4, 3)], bob=[(1.05, 7), (1.45, 8)]))
+    assert {final.talker: final.text for final in finals} == {"ann": "2 3", "bob": "7 8"}
+
+
+def test_each_utterance_that_is_buried_under_another_has_a_pass_of_its_own():
+    starts = [first + 0.4 * n for first in (1, 10) for n in range(7)]
+    finals = finals_of(tones := Tones(), hops_of(ann=[(at, 2) for at in starts], bob=[(at, 7) for at in starts]))
+    assert sorted(final.text for final in finals) == [" ".join(digit * 7) for digit in "2277"]
+    assert len(tones.lengths) == 1 + len(finals)
+
+
 def test_speech_without_end_is_cut_between_words_and_none_is_lost_or_doubled():
     tones, said = Tones(), [(1 + 0.45 * n, 2 + n % 30) for n in range(150)]
     finals = finals_of(tones, hops_of(ann=said))

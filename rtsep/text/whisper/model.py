@@ -24,7 +24,8 @@ FRAME_SAMPLES = 320
 WINDOW_SAMPLES = 30 * RATE
 _WINDOW_FRAMES = WINDOW_SAMPLES // FRAME_SAMPLES
 _ENDING_FRAMES = 100
-_LEVEL_RMS, _NOISE_SHARE = 0.05, 0.03
+_LEVEL_RMS = 0.05
+_FILLING_NOISE, _DITHER = 0.03, 0.001  # against the level
 # The decoder has 448 positions, of which the text may take half.
 MAX_TOKENS = 224
 _MAX_PROMPT_TOKENS = 200
@@ -68,8 +69,9 @@ class WhisperModel:
     def text(self, tokens: Sequence[int]) -> str:
         return self._tokenizer.decode(tokens)
 
-    def encode(self, sounds: Sequence[Floats], context_samples: int) -> Floats:
+    def encode(self, sounds: Sequence[Floats], context_samples: int, *, separated: bool = True) -> Floats:
         """Each sound is padded to `context_samples`, which must hold the longest."""
+        sounds = [_conditioned(sound, separated) for sound in sounds]
         if context_samples // FRAME_SAMPLES + _ENDING_FRAMES > _WINDOW_FRAMES:
             return self._encoded(sounds, WINDOW_SAMPLES)
         encoded = self._encoded(sounds, context_samples - context_samples % FRAME_SAMPLES)
@@ -111,10 +113,10 @@ class WhisperModel:
         return Alignment(frames[indices.searchsorted(np.arange(len(tokens) + 1))], result.text_token_probs)
 
     def _save_ending(self, directory: Path) -> None:
-        np.save(directory / "ending.npy", self._encoded([_buzz()], WINDOW_SAMPLES)[:, -_ENDING_FRAMES:])
+        np.save(directory / "ending.npy", self.encode([_buzz()], WINDOW_SAMPLES)[:, -_ENDING_FRAMES:])
 
     def _encoded(self, sounds: Sequence[Floats], length_samples: int) -> Floats:
-        padded = (np.pad(_conditioned(sound), (0, length_samples - len(sound))) for sound in sounds)
+        padded = (np.pad(sound, (0, length_samples - len(sound))) for sound in sounds)
         features = [self._features(sound, padding=0) for sound in padded]
         return np.array(self._model.encode(_view(np.stack(features))))
 
@@ -128,13 +130,14 @@ class WhisperModel:
         return token
 
 
-def _conditioned(sound: Floats) -> Floats:
+def _conditioned(sound: Floats, separated: bool) -> Floats:
     """At the level that Whisper was taught, since its features are not normalised, and over a faint noise.
 
-    Separation leaves holes in the spectrum, as no recording does. The noise fills them.
+    Separation leaves holes in the spectrum, as no recording does. The noise fills them, and only harms other sound.
     """
     noise = np.random.default_rng(0).standard_normal(len(sound), np.float32)
-    return _LEVEL_RMS * ((sound - sound.mean()) / (sound.std() + 1e-12) + _NOISE_SHARE * noise)
+    noise *= _FILLING_NOISE if separated else _DITHER
+    return _LEVEL_RMS * ((sound - sound.mean()) / (sound.std() + 1e-12) + noise)
 
 
 def _view(array: Floats) -> ctranslate2.StorageView:

@@ -75,7 +75,8 @@ class WhisperRecogniser:
         done_sample = words[-1].end_sample if words else window.first_sample + len(window.samples)
         if passage.start_sample < done_sample < passage.first_sample + len(passage.samples) - _UNHEARD_SAMPLES:
             samples = passage.samples[done_sample - passage.first_sample :]
-            rest = Passage(samples, done_sample, done_sample, passage.language)  # given a prompt, it repeats that
+            # It has no history, since Whisper would repeat that.
+            rest = Passage(samples, done_sample, done_sample, passage.language, separated=passage.separated)
             words += self.final_words(rest, hurried=hurried) if self._detector.find(samples).is_sure else []
         return words
 
@@ -83,14 +84,14 @@ class WhisperRecogniser:
         """A text that loops is tried again with the whole 30 s, which is what the model knows best."""
         prompt = model.tokens(self._hot_words) + model.tokens(joined(window.earlier))[-40:]
         short_context = max(len(window.samples) + _FINAL_PADDING_SAMPLES, _FINAL_CONTEXT_SAMPLES)
-        encoded = model.encode([window.samples], short_context)
+        encoded = model.encode([window.samples], short_context, separated=passage.separated)
         if not passage.language.is_settled:
             passage.language.observe(model.language_probabilities(encoded), len(window.samples) / RATE)
         language = passage.language.code
         limit = _token_limit(window, language)
         (text,) = model.decode(encoded, [language], [window.known], limit, prompt, _BEAM_SIZE)
         if (len(text.tokens) >= limit or without_loop(text.tokens) != text.tokens) and not hurried:
-            encoded = model.encode([window.samples], WINDOW_SAMPLES)
+            encoded = model.encode([window.samples], WINDOW_SAMPLES, separated=passage.separated)
             (text,) = model.decode(encoded, [language], [window.known], limit, (), _BEAM_SIZE)
         if text.no_speech_prob > _NO_SPEECH_PROB and text.log_prob < _UNLIKELY_LOG_PROB:
             return []
