@@ -13,8 +13,6 @@ _ROUNDS = 2
 
 
 class Stretches(NamedTuple):
-    """The first that was said comes first."""
-
     prints: Floats = np.zeros((0, SIZE), np.float32)  # (N, SIZE): local prints, each summed over its `steps`
     steps: Floats = np.zeros(0, np.float32)
 
@@ -30,13 +28,14 @@ class Stretches(NamedTuple):
         return grown._only(np.arange(len(prints)) != gone)
 
     def halves(self) -> tuple["Stretches", "Stretches"]:
-        """By 2-means, from either side of their principal direction. The second may be empty."""
+        """By 2-means, from either side of their principal direction. The second is the shorter, and may be empty."""
         scaled = units(self.prints)
         spread = (scaled - np.average(scaled, 0, self.steps)) * np.sqrt(self.steps)[:, None]
         side = np.linalg.eigh(_products(spread))[1][:, -1] > 0
         for _ in range(_ROUNDS):
             side = scaled @ (units(side @ self.prints) - units(~side @ self.prints)) > 0
-        return self._only(side == side[0]), self._only(side != side[0])
+        longer = side if 2 * (side @ self.steps) > self.steps.sum() else ~side
+        return self._only(longer), self._only(~longer)
 
     def _only(self, chosen: np.ndarray) -> "Stretches":
         return Stretches(self.prints[chosen], self.steps[chosen])

@@ -22,7 +22,7 @@ def taken_for_one(*turns, told=None):
     return people.heard
 
 
-def test_two_voices_from_two_seats_are_parted_and_the_first_keeps_the_slot():
+def test_two_voices_from_two_seats_are_parted_and_whoever_said_more_keeps_the_slot():
     first, second = taken_for_one(ANN, BOB)
     assert first.number < second.number
     assert min(units(first.local_print) @ ANN, units(second.local_print) @ BOB) > 1.9
