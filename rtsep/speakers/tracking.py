@@ -14,7 +14,7 @@ from rtsep.signal.front_end import FRAME, Frame
 from rtsep.speakers import evidence, sdl
 from rtsep.speakers.evidence import CANDIDATES, FEATURES, Candidates, gather, is_named, lasting_votes
 from rtsep.speakers.floor import FLOOR, NOBODY, give_floor, is_seated
-from rtsep.speakers.networks import LAYERS, LOOK_AHEAD_STEPS, activity
+from rtsep.speakers.networks import LAYERS, activity
 from rtsep.voiceprint.kernels import COUNTS
 from rtsep.voiceprint.shape import STEP_HOPS
 
@@ -29,7 +29,7 @@ _LEAST_SUPPORT, _VOUCHING_POWER = 0.005, 1.5
 NEWS = Layout(stepped=bool, overlap=float, overlapped=bool, sure=bool, narrow=bool, level_nats=float, drop_nats=float)
 # `spectra` are the step's log spectra, not against the level. `overlap` is the SDL recursion's share of overlap.
 TRACKER = Layout(
-    floor=FLOOR, news=NEWS, spectra=(STEP_HOPS, BINS), overlap=float, steps=int, speech_steps=float, overlap_steps=float
+    floor=FLOOR, news=NEWS, spectra=(STEP_HOPS, BINS), overlap=float, speech_steps=float, overlap_steps=float
 )
 
 
@@ -106,8 +106,6 @@ def track(tracking: Tracking, frame: Frame, vector: Floats, counts: tuple[float,
     speaking, closed = scratch(shares.shape, np.float32), floor.rules.also_pinned != NOBODY
     odds = floor.rules.alone_odds, floor.rules.paired_odds
     speech, overlap = activity(features, tracking.state, tracking.layers, *odds, speaking)
-    own.steps += 1
-    speech *= own.steps > LOOK_AHEAD_STEPS  # until then it describes the time before the stream
     if closed and not frame.narrow:  # through a telephone, signatures say too little
         _vouch(candidates, speaking, overlap)
     _smooth(shares, speaking, speech)
