@@ -16,6 +16,8 @@ _LEAST_PERSON_STEPS = 50
 _PIECES_AT_ONCE = 300  # so that time and memory grow no faster than the recording
 _ROUNDS = 3
 _MERGING_NATS = -1.5  # the likeliest of many pairs is one person more often than not
+# By the cosine of two ripples. Few share a seat, and a voice varies more in a meeting than in training's scenes.
+_ONE_SEAT_NATS = (0.7, 0.85), (0.0, 2.0)
 # What a change of talker costs, against cosines summed over blocks: in a pause or an overlap, and in mid-speech.
 _CHANGE_COSTS = (0.7, 3.0)
 
@@ -66,7 +68,8 @@ def _merged(sums: Floats, steps: Floats, networks: Networks) -> tuple[Floats, Fl
     scaled = units(sums)
 
     def ratios_with(one: int) -> Floats:
-        ratios = networks.merging(merging_inputs(cosines(scaled, scaled[one]), steps[one], steps))
+        alike = cosines(scaled, scaled[one])
+        ratios = networks.merging(merging_inputs(alike, steps[one], steps)) + np.interp(alike[:, 1], *_ONE_SEAT_NATS)
         return np.where(alive & (np.arange(len(sums)) != one), ratios, -np.inf)
 
     table = np.array([ratios_with(one) for one in range(len(sums))])

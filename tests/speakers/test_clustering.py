@@ -6,7 +6,7 @@ import pytest
 from rtsep.speakers import clustering
 from rtsep.speakers.clustering import Blocks
 from rtsep.speakers.foreseen import turns_of
-from rtsep.speakers.local_print import SIZE, cosines, units
+from rtsep.speakers.local_print import COLOUR, SIZE, VOICE, cosines, units
 from rtsep.speakers.networks import shipped_networks
 
 
@@ -45,3 +45,11 @@ def test_the_other_side_of_the_nearest_change_is_the_partner_and_cuts_in_only_ac
     assert list(turns.partners) == [1] * 40 + [0] * 20 + [2] * 20 + [1] * 40
     assert list(np.flatnonzero(turns.cutting_in)) == list(range(31, 49))
     assert not turns_of(0 * holders, both).cutting_in.any()
+
+
+@pytest.mark.parametrize(("voice_cosine", "ripple_cosine", "count"), [(0.65, 0.9, 1), (0.65, 0.3, 2), (0.3, 0.9, 2)])
+def test_two_similar_voices_are_one_person_only_if_they_come_from_one_seat(voice_cosine, ripple_cosine, count):
+    prints = np.zeros((2, SIZE))
+    for part, cosine in ((VOICE, voice_cosine), (COLOUR, ripple_cosine)):
+        prints[:, part][:, :2] = (1, 0), (cosine, (1 - cosine**2) ** 0.5)
+    assert len(clustering._merged(prints, np.full(2, 600.0), shipped_networks())[0]) == count
