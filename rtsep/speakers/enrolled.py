@@ -13,6 +13,9 @@ from rtsep.voices.store import background_voice
 from rtsep.voices.voice import Voice
 from rtsep.voices.voiceprints import voiceprint_of, voiceprint_seconds
 
+# By a voice's seconds of speech. Naming was trained on longer enrolments, and is too harsh on a clip.
+_ALLOWANCE_NATS = (2.0, 4.0), (1.5, 0.0)
+
 
 class Enrolled:
     """Each table has a row for each of the N voices, and a last one for `others`, whose voiceprint is zero.
@@ -40,6 +43,7 @@ class Enrolled:
         self._standings = [standing(voiceprints[:-1]) for voiceprints in self._by_band]
         self.narrow, self.voiceprints, self.commonness = False, self._by_band[0], self._commonness[0]
         self.seconds = np.array([*map(voiceprint_seconds, voices.values()), 0], np.float32)
+        self.allowances = np.interp([voice.speech_seconds for voice in voices.values()], *_ALLOWANCE_NATS)
         self._signatures = [signature_tables([*voices.values(), background_voice()], band) for band in (False, True)]
         self.signatures = self._signatures[0]
 

@@ -170,7 +170,7 @@ class People:
         rivals = [each for each in self.heard if each is not owner and each.steps >= _RIVAL_STEPS]
         evidence = name_evidence(owner, self._enrolled)
         leads = [self._lead(owner, evidence, each, 0) for each in rivals]
-        lead = min(leads) if leads else self._networks.naming(evidence)[0] + _LEAD_OVER_THE_UNHEARD_NATS
+        lead = min(leads) if leads else self._naming(evidence)[0] + _LEAD_OVER_THE_UNHEARD_NATS
         return float(np.interp(lead, _DOUBTFUL_LEADS_NATS, (1, 0)))
 
     def rename(self, slot: Slot, name: str | None) -> None:
@@ -186,8 +186,11 @@ class People:
             self.named[old] = rival if rival and rival.name else self.new_slot(old)
 
     def _ratios(self, slot: Slot) -> Floats:
+        return self._naming(name_evidence(slot, self._enrolled))
+
+    def _naming(self, evidence: Floats) -> Floats:
         """(N,): the log-likelihood ratio of each enrolled voice against a stranger."""
-        return self._networks.naming(name_evidence(slot, self._enrolled))
+        return self._networks.naming(evidence) + self._enrolled.allowances
 
     def _spoke_first(self, slot: Slot) -> bool:
         """On a call, whoever did is likely to be its owner."""
@@ -224,7 +227,7 @@ class People:
         self.heard.remove(gone)
 
     def _name(self, slot: Slot, evidence: Floats) -> bool:
-        enrolled, ratios = self._enrolled, self._networks.naming(evidence)
+        enrolled, ratios = self._enrolled, self._naming(evidence)
         for rival in self.heard:  # a name stays with whoever fits it better
             row = enrolled.row(rival.name)
             contested = rival is not slot and rival.name and ratios[row] > _HOPELESS_NATS - _OWNER_NATS * enrolled.call

@@ -45,14 +45,13 @@ class Engines:
         return self._first.sibling()
 
     def for_upload(self, read: "Reader", known: Mapping[str, Voice]) -> "Engine":
-        """`known` voices stand in place of the server's. Unless talkers are named, whoever is not known is a guest."""
+        """`known` voices are expected, in place of the server's. Unless it names talkers, anyone else is a guest."""
         from rtsep_daemons.server.recording_engines import recording_engine
 
         if self._talkers and not known:
             return recording_engine(self.voices, self._talkers, self._settings, read)
-        return recording_engine(
-            known or self.voices, (), replace(self._settings, guests=not self._settings.plain), read
-        )
+        settings = replace(self._settings, guests=not self._settings.plain)
+        return recording_engine(known or self.voices, tuple(known) if settings.guests else (), settings, read)
 
     def for_command(self, read: "Reader") -> "Engine":
         from rtsep_daemons.server.recording_engines import household_engine
