@@ -74,7 +74,7 @@ def observe(state: Record, heard: Complexes, of_offset: Complexes, frame: Frame)
         add_to_level(state.level, power * math.exp(-drop.nats), 1.0)
     level = nats_of(state.level) + drop.nats
     if loud := floor.sounding and power > SPEECH_OVER_LEVEL * math.exp(level):
-        follow_bandwidth(state.band, powers, power)
+        follow_bandwidth(state.band, powers, power, floor.powers, level - drop.nats)
     doubt = _DOUBT_NATS + state.disturbed * _COLD_DOUBT_NATS * math.exp(-state.hops / _COLD_HOPS)
     _against_level(powers, floor.powers, level, doubt, frame.log_powers, frame.noise)
     frame.power, frame.level_nats, frame.drop_nats, frame.narrow = power, level, drop.nats, state.band.narrow

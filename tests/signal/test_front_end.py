@@ -77,3 +77,12 @@ def test_a_telephone_is_noticed_and_so_is_its_end():
     found = np.array([frame.narrow for frame in observed(np.concatenate([narrow, wide]))])
     assert found[100:530].all()
     assert not found[600:].any()
+
+
+@pytest.mark.parametrize("hiss_gain", [0.01, 0.3])
+def test_a_telephone_is_noticed_at_its_first_word_whatever_hiss_comes_before_and_with_it(hiss_gain):
+    band = signal.butter(8, (300, 3400), "bandpass", fs=RATE, output="sos")
+    said = np.concatenate([np.zeros(RATE), signal.sosfiltfilt(band, speech("mid", 4, seed=0))])
+    frames = observed(said + hiss_gain * hiss(5))
+    spoken = [frame.narrow for frame in frames[70:] if frame.loud]
+    assert all(spoken[15:]) and len(spoken) > 100
