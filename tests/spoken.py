@@ -1,14 +1,24 @@
-"""The demo's two synthetic voices, for tests that need something much nearer to speech than buzzing vowels."""
+"""The demo's two voices and eSpeak NG, for tests that need something much nearer to speech than buzzing vowels."""
 
+import io
+import subprocess
 from functools import cache
 
 import numpy as np
+import soundfile
+import soxr
 
 from rtsep import enroll
 from rtsep.app.demo.synthesis import speak
 from rtsep.app.enrolment.passage import PASSAGE
+from rtsep.signal.framing import RATE
 
 WOMAN, MAN = "linda", "john"
+FOREIGN = {
+    "de": ("de", "Guten Morgen, meine Damen und Herren. Heute ist das Wetter sehr schön und wir gehen nach Hause."),
+    "es": ("es", "Buenos días, señoras y señores. Hoy hace muy buen tiempo y vamos a comer en casa de mi madre."),
+    "ja": ("ja", "おはようございます。ありがとうございます。よろしくおねがいします。"),
+}
 
 
 def spoken(talker, text=None):
@@ -22,3 +32,10 @@ def spoken(talker, text=None):
 @cache
 def enrolled(talker):
     return enroll(talker, speak(talker, PASSAGE)[-6:])
+
+
+def espeak(language):
+    voice, text = FOREIGN[language]
+    wav = subprocess.run(["espeak-ng", "-v", voice, "-s", "150", "--stdout", text], capture_output=True, check=True)
+    samples, rate = soundfile.read(io.BytesIO(wav.stdout), dtype="float32")
+    return soxr.resample(samples, rate, RATE)

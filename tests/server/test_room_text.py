@@ -12,6 +12,7 @@ from rtsep.signal.framing import RATE
 from tests.clients.harness import wait_until
 from tests.daemon.running import PATIENCE_SECONDS, children, is_alive
 from tests.server.scenes import APOLOGY, GREETING, MOST, alone, encoded, exchange, share_found
+from tests.spoken import FOREIGN, espeak
 
 FLAGS = ("--model", "tiny", "--talkers", "linda,others")
 
@@ -23,12 +24,13 @@ def test_rooms_share_a_recogniser_and_each_gets_its_own_words_in_its_own_languag
             return await room.finish()
 
     async def together():
-        return await asyncio.gather(play(exchange()), play(alone("john")), play(alone("linda"), language="fr"))
+        return await asyncio.gather(play(exchange()), play(alone("john")), play(espeak("es"), language="es"))
 
-    both, man, french = asyncio.run(together())
+    both, man, spanish = asyncio.run(together())
     assert share_found(GREETING, both.finals("linda")) > MOST and share_found(APOLOGY, both.finals("others")) > MOST
     assert share_found(APOLOGY, man.finals("others")) > MOST and not man.finals("linda")
-    assert [{text["language"] for text in room.messages} for room in (both, french)] == [{"en"}, {"fr"}]
+    assert share_found(FOREIGN["es"][1], f"{spanish.finals('linda')} {spanish.finals('others')}") > MOST
+    assert [{text["language"] for text in room.messages} for room in (both, spanish)] == [{"en"}, {"es"}]
 
 
 def test_a_client_that_falls_silent_gets_its_last_words(server):

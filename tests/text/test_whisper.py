@@ -1,16 +1,12 @@
 """The real models, which are downloaded if they are not in the cache, on speech from Piper and eSpeak NG."""
 
-import io
 import itertools
-import subprocess
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pytest
-import soundfile
-import soxr
 
 from rtsep.app.demo.synthesis import speak
 from rtsep.errors import InputError
@@ -22,27 +18,16 @@ from rtsep.text.loading import build_recogniser, prepare
 from rtsep.text.models import converted
 from rtsep.text.settings import ENGLISH_CTC_MODEL, QUICK_MODEL, TextSettings
 from rtsep.text.transcriber import Transcriber
+from tests.spoken import espeak
 
 LONG = "The garden was full of people that day, but nobody had thought to bring enough chairs for all of them."
 SENTENCES = ("Good morning, we have twenty five minutes. Are you ready?", "Please ask Kathryn.", LONG)
-FOREIGN = {
-    "de": ("de", "Guten Morgen, meine Damen und Herren. Heute ist das Wetter sehr schön und wir gehen nach Hause."),
-    "es": ("es", "Buenos días, señoras y señores. Hoy hace muy buen tiempo y vamos a comer en casa de mi madre."),
-    "ja": ("ja", "おはようございます。ありがとうございます。よろしくおねがいします。"),
-}
 recogniser_for = cache(build_recogniser)
 
 
 @pytest.fixture(scope="module")
 def said():
     return dict(zip(("greeting", "name", "long"), speak("linda", SENTENCES), strict=True))
-
-
-def espeak(language):
-    voice, text = FOREIGN[language]
-    wav = subprocess.run(["espeak-ng", "-v", voice, "-s", "150", "--stdout", text], capture_output=True, check=True)
-    samples, rate = soundfile.read(io.BytesIO(wav.stdout), dtype="float32")
-    return soxr.resample(samples, rate, RATE)
 
 
 def hops_of(samples, talker="ann", start_sample=0):
