@@ -15,9 +15,9 @@ from rtsep.signal.framing import RATE
 
 WOMAN, MAN = "linda", "john"
 FOREIGN = {
-    "de": ("de", "Guten Morgen, meine Damen und Herren. Heute ist das Wetter sehr schön und wir gehen nach Hause."),
-    "es": ("es", "Buenos días, señoras y señores. Hoy hace muy buen tiempo y vamos a comer en casa de mi madre."),
-    "ja": ("ja", "おはようございます。ありがとうございます。よろしくおねがいします。"),
+    "de": "Guten Morgen, meine Damen und Herren. Heute ist das Wetter sehr schön und wir gehen nach Hause.",
+    "es": "Buenos días, señoras y señores. Hoy hace muy buen tiempo y vamos a comer en casa de mi madre.",
+    "ja": "おはようございます。ありがとうございます。よろしくおねがいします。",
 }
 
 
@@ -35,7 +35,7 @@ def enrolled(talker):
 
 
 def espeak(language):
-    voice, text = FOREIGN[language]
-    wav = subprocess.run(["espeak-ng", "-v", voice, "-s", "150", "--stdout", text], capture_output=True, check=True)
+    command = ["espeak-ng", "-v", language, "-s", "150", "--stdout", FOREIGN[language]]
+    wav = subprocess.run(command, capture_output=True, check=True)
     samples, rate = soundfile.read(io.BytesIO(wav.stdout), dtype="float32")
     return soxr.resample(samples, rate, RATE)

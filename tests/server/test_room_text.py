@@ -29,7 +29,7 @@ def test_rooms_share_a_recogniser_and_each_gets_its_own_words_in_its_own_languag
     both, man, spanish = asyncio.run(together())
     assert share_found(GREETING, both.finals("linda")) > MOST and share_found(APOLOGY, both.finals("others")) > MOST
     assert share_found(APOLOGY, man.finals("others")) > MOST and not man.finals("linda")
-    assert share_found(FOREIGN["es"][1], f"{spanish.finals('linda')} {spanish.finals('others')}") > MOST
+    assert share_found(FOREIGN["es"], f"{spanish.finals('linda')} {spanish.finals('others')}") > MOST
     assert [{text["language"] for text in room.messages} for room in (both, spanish)] == [{"en"}, {"es"}]
 
 
