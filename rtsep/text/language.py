@@ -28,8 +28,11 @@ class Language:
         return self.is_settled or self._seconds + self._guessed_seconds >= _OPINION_SECONDS
 
     def guess(self, probabilities: Mapping[str, float], seconds: float) -> None:
-        """From speech that will be heard again, so that it must not be counted yet. The longest stretch decides."""
-        if seconds >= self._guessed_seconds:
+        """From speech that will be heard again, so that it must not be counted yet.
+
+        The longest stretch decides, until one is long enough for its words to be kept.
+        """
+        if self._guessed_seconds < _OPINION_SECONDS and seconds >= self._guessed_seconds:
             self.code, self._guessed_seconds = self._with(probabilities, seconds).most_common(1)[0][0], seconds
 
     def observe(self, probabilities: Mapping[str, float], seconds: float) -> None:

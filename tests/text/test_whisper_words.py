@@ -58,12 +58,13 @@ def test_a_language_follows_the_evidence_until_that_is_clear():
     assert (language.code, language.is_settled) == ("en", True)
 
 
-def test_a_guess_is_likely_after_some_seconds_and_a_shorter_stretch_does_not_undo_it():
+def test_a_guess_is_likely_after_some_seconds_and_no_later_guess_undoes_it():
     language = Language("auto")
     language.guess({"th": 0.9, "de": 0.1}, 0.5)
+    language.guess({"th": 0.1, "de": 0.9}, 0.4)
     assert (language.code, language.is_likely) == ("th", False)
     language.guess({"th": 0.1, "de": 0.9}, 3.2)
-    language.guess({"th": 0.9, "de": 0.1}, 1)
+    language.guess({"th": 0.9, "de": 0.1}, 4)
     assert (language.code, language.is_likely) == ("de", True)
 
 
