@@ -57,7 +57,7 @@ def save_example(scene: Scene, path: Path) -> None:
         "hops": len(numbers),
         "hints": seen["hints"],
         "level_nats": (seen["level_nats"] + 2 * np.log(30)).astype(np.float32),
-        "parts": parts[:, skipped * HOP :].astype(np.float16),
+        "parts": parts[:, skipped * HOP : (skipped + SCENE_HOPS) * HOP].astype(np.float16),
         "numbers": numbers - skipped,
         "lag_hops": scene.settings.lag_hops,
         "low_latency": scene.settings.low_latency,
