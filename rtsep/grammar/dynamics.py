@@ -2,7 +2,7 @@
 
 With B = p(acoustic state | unit) and E the acoustic pairs' likelihoods, a pair of grammar states scores
 B_a · E · B_bᵀ. Beyond the paper, the recogniser's cepstral models add a vote for whichever talker dominates the frame,
-as they see the movement that a single spectrum hides.
+as they see the movement that a single spectrum hides, and `mel_model` does the like band by band.
 
 The paper alternates between the layers over a whole recording. Live, each frame makes one pass: the grammar layer
 steps, and its belief then weighs the states of the acoustic layer, which decides the masks.
@@ -20,6 +20,7 @@ from rtsep.grammar.decoder import Decoder, Heard
 from rtsep.grammar.labelling import Labeller, SpeakerModels
 from rtsep.grammar.lessons import lessons_of
 from rtsep.grammar.lexicon import Grammar
+from rtsep.grammar.mel_model import MelModel, unit_models
 from rtsep.grammar.network import StateNetwork, lone_state
 from rtsep.grammar.units import PAUSE, Units
 from rtsep.separation.hmm import Hmm
@@ -45,6 +46,7 @@ class TaughtVoice:
     network: StateNetwork
     emissions: Floats  # (U + 1, D + 1): B, with a last row for free speech
     models: SpeakerModels
+    mel_models: Floats | None
 
 
 def taught_voice(voice: Voice, grammar: Grammar, units: Units) -> TaughtVoice:
@@ -56,7 +58,8 @@ def taught_voice(voice: Voice, grammar: Grammar, units: Units) -> TaughtVoice:
     speech = np.append(np.delete(lessons.states, lessons.units.rows[PAUSE][0], axis=0).sum(axis=0), 0)
     emissions[-1] = (1 - _PAUSES_IN_FREE_SPEECH) * speech / speech.sum() + _PAUSES_IN_FREE_SPEECH * pause
     emissions += _UNEXPECTED_STATES * (prior - emissions)
-    return TaughtVoice(prior, lessons.network(grammar, units), emissions, SpeakerModels(units, [lessons]))
+    models = SpeakerModels(units, [lessons]), unit_models(lessons, units)
+    return TaughtVoice(prior, lessons.network(grammar, units), emissions, *models)
 
 
 class _Talker:
@@ -68,6 +71,7 @@ class _Talker:
         self.network = taught.network if taught else lone_state()
         self.emissions = (taught.emissions if taught else self.prior[None]).copy()
         self.labeller = Labeller(taught.models) if taught else None
+        self.mel_models = taught.mel_models if taught else None
         self.free_speech = self.emissions[-1].copy()
 
     def expect_freely(self, likelihoods: Floats) -> None:
@@ -83,7 +87,7 @@ class GrammarLayer:
     def __init__(self, taught: Mapping[str, TaughtVoice], lag_hops: int) -> None:
         self.taught, self._lag_hops = taught, lag_hops
         self._talkers: dict[int, _Talker] = {}
-        self._decoder = Decoder()
+        self._decoder, self._mels = Decoder(), MelModel()
         self._finals: list[Heard] = []
 
     def seat(self, voices: tuple[Voice, Voice], acoustic: Dynamics) -> Dynamics:
@@ -98,8 +102,9 @@ class GrammarLayer:
     def observe(self, observed: Floats, margins: Sequence[float], level_nats: float, start_sample: int) -> None:
         """Comes before each frame's `advance`. `observed` (2, BINS) is the log spectrum less each talker's gain,
         and `margins` are the verifier's."""
-        labellers = [self._talkers[side].labeller for side in (0, 1)]
-        odds = {side: labeller.push(np.exp(observed[side])) for side, labeller in enumerate(labellers) if labeller}
+        labellers, powers = [self._talkers[side].labeller for side in (0, 1)], np.exp(observed)
+        odds = {side: labeller.push(powers[side]) for side, labeller in enumerate(labellers) if labeller}
+        self._mels.observe(powers)
         # An untaught talker has no models, and borrows the other's odds for free speech.
         self._odds = [odds.get(side, odds.get(1 - side, np.ones(1, np.float32))[-1:]) for side in (0, 1)]
         if len(odds) == 1:
@@ -126,7 +131,10 @@ class GrammarLayer:
             rows_b, places_b = _rows_in_use(b.emissions, units_b)
             spectral = np.linalg.multi_dot([rows_a, likelihoods, rows_b.T])[places_a, places_b]
             cepstral = self._votes[0][units_a] + self._votes[1][units_b] + _NEITHER_DOMINATES
-            return np.log(spectral) + _CEPSTRAL_WEIGHT * np.log(cepstral)
+            nats = np.log(spectral) + _CEPSTRAL_WEIGHT * np.log(cepstral)
+            if a.mel_models is not None and b.mel_models is not None:
+                nats += self._mels.scores(a.mel_models, units_a, b.mel_models, units_b)
+            return nats
 
         self._finals += self._decoder.push(score, self._odds, self._start_sample)
         return self._belief(0), self._belief(1)

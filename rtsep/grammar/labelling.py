@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from rtsep.arrays import Floats
-from rtsep.grammar.cepstra import FEATURE_WEIGHT, FEATURES, LEAST_VARIANCE, FeatureStream
+from rtsep.grammar.cepstra import FEATURE_WEIGHT, FEATURES, LEAST_VARIANCE, MelStream, cepstral
 from rtsep.grammar.gaussians import Gaussians, mean_and_variance
 from rtsep.grammar.lessons import Lessons, combined
 from rtsep.grammar.units import PAUSE, PRIOR_FRAMES, WORD, Units
@@ -45,13 +45,13 @@ class Labeller:
     """Follows one stream. `posterior` (C,) says who has been speaking in it."""
 
     def __init__(self, models: SpeakerModels) -> None:
-        self._models, self._features = models, FeatureStream()
+        self._models, self._mels = models, MelStream()
         self._pause = models.units.rows[PAUSE][0]
         self.posterior = np.full(models.speakers, 1 / models.speakers, np.float32)
 
     def push(self, powers: Floats) -> Floats:
         """(BINS,) powers at the voice's level → (U + 1,) odds against the average unit; free speech comes last."""
-        likelihoods = self._models.likelihoods(self._features.push(powers))
+        likelihoods = self._models.likelihoods(cepstral(self._mels.push(powers)))
         votes = likelihoods.sum(axis=1) / likelihoods.sum()
         speaking = 1 - likelihoods[:, self._pause].sum() / likelihoods.sum()  # a pause says nothing of who is there
         self.posterior = smoothed(self.posterior, votes.astype(np.float32), speaking)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from rtsep.arrays import Floats
 from rtsep.errors import InputError
-from rtsep.grammar.cepstra import FEATURES
+from rtsep.grammar.cepstra import FEATURES, MEL_BANDS
 from rtsep.grammar.lexicon import Grammar, phone_classes
 from rtsep.grammar.network import StateNetwork, build_network
 from rtsep.grammar.units import PAUSE, WORD, Units
@@ -22,7 +22,7 @@ from rtsep.voices.voice import Voice
 # The recogniser's mixtures have one component for each of these ratios of speech to added noise.
 NOISE_RATIOS_DB = (np.inf, 18.0, 6.0, -6.0)
 _PREFIX = "grammar_"
-_SUMS = ("frames", "visits", "states", "cepstra")
+_SUMS = ("frames", "visits", "states", "cepstra", "bands")
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,10 +32,11 @@ class Lessons:
     visits: Floats  # (U,) runs of frames
     states: Floats  # (U, D) posteriors of the acoustic states of the voice's first band
     cepstra: Floats  # (U, components × 2 × FEATURES) moments
+    bands: Floats  # (U, 1 + 2 × 3 × MEL_BANDS) frames and their moments; lessons from format 1 added nothing here
 
     @classmethod
     def blank(cls, units: Units, acoustic_states: int) -> "Lessons":
-        shapes = (), (), (acoustic_states,), (len(NOISE_RATIOS_DB) * 2 * FEATURES,)
+        shapes = (), (), (acoustic_states,), (len(NOISE_RATIOS_DB) * 2 * FEATURES,), (1 + 6 * MEL_BANDS,)
         return cls(units, *(np.zeros((len(units), *shape), np.float32) for shape in shapes))
 
     def arrays(self) -> dict[str, NDArray[Any]]:
@@ -71,7 +72,8 @@ def lessons_of(voice: Voice) -> Lessons:
     phones = {phone for entry in entries for phone in entry.split()[1:]}
     if PAUSE in entries and phones <= phone_classes().keys():
         blank = Lessons.blank(Units(entries), len(voice.bands[0].means))
-        sums = [voice.lessons.get(_PREFIX + name, np.empty(0)) for name in _SUMS]
+        stored = {_PREFIX + "bands": blank.bands, **voice.lessons}
+        sums = [stored.get(_PREFIX + name, np.empty(0)) for name in _SUMS]
         fits = all(array.shape == getattr(blank, name).shape for name, array in zip(_SUMS, sums, strict=True))
         if fits and all(array.dtype == np.float32 and np.isfinite(array).all() for array in sums):
             return Lessons(blank.units, *sums)

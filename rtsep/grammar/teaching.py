@@ -10,7 +10,7 @@ from scipy.special import softmax
 from rtsep.arrays import Complexes, Floats, Indices
 from rtsep.errors import InputError
 from rtsep.grammar.alignment import Spoken, align
-from rtsep.grammar.cepstra import features
+from rtsep.grammar.cepstra import features, mel_features
 from rtsep.grammar.gaussians import Gaussians, moments
 from rtsep.grammar.lessons import NOISE_RATIOS_DB, Lessons, combined, is_taught, lessons_of
 from rtsep.grammar.transcripts import TranscribedRecordings
@@ -79,6 +79,7 @@ def _count(
     lessons.visits[rows] += members @ (np.diff(labels, prepend=-1) != 0)
     lessons.states[rows] += members @ softmax(_STATE_SOFTNESS * acoustic_states.log_densities(normalised(powers, 0)), 1)
     lessons.cepstra[rows] += members @ np.hstack([moments(component) for component in noisy])
+    lessons.bands[rows] += members @ np.insert(moments(mel_features(powers).reshape(len(labels), -1)), 0, 1, axis=1)
 
 
 def _speech_shaped_noise(spectra: Complexes, rng: np.random.Generator) -> Complexes:

@@ -1,7 +1,7 @@
 import numpy as np
 from scipy.stats import norm
 
-from rtsep.grammar.cepstra import FeatureStream, features
+from rtsep.grammar.cepstra import MelStream, cepstral, features
 from rtsep.grammar.gaussians import Gaussians
 from rtsep.grammar.labelling import Labeller, SpeakerModels
 from rtsep.grammar.lessons import lessons_of
@@ -14,9 +14,9 @@ from tests.grammar.speaking import lesson_sentences, say
 
 def test_live_features_equal_those_that_lessons_are_learned_from():
     powers = np.random.default_rng(0).exponential(1e-3, (20, BINS)).astype(np.float32)
-    stream = FeatureStream()
+    stream = MelStream()
     assert features(powers).shape == (20, 39)
-    np.testing.assert_allclose([stream.push(frame) for frame in powers], features(powers), atol=1e-3)
+    np.testing.assert_allclose([cepstral(stream.push(frame)) for frame in powers], features(powers), atol=1e-3)
 
 
 def test_gaussians_agree_with_scipy():

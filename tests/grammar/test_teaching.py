@@ -57,7 +57,7 @@ def test_a_recording_that_cannot_hold_its_words_is_named(taught_voices, course, 
 
 @pytest.mark.parametrize(
     ("name", "damage"),
-    [("states", lambda x: x[1:]), ("frames", lambda x: x * np.nan), ("entries", lambda x: np.char.lower(x))],
+    [("states", lambda x: x[1:]), ("frames", lambda x: x * np.nan), ("entries", np.char.lower), ("bands", np.ravel)],
 )
 def test_damaged_lessons_are_refused(taught_voices, name, damage):
     voice = taught_voices["ann"]
