@@ -22,6 +22,7 @@ from training.muon import Muon
 
 _ON_GPU = torch.cuda.is_available()
 DEVICE = torch.device("cuda" if _ON_GPU else "cpu")
+_HAS_BFLOAT16 = _ON_GPU or torch.cpu.get_capabilities().get("avx512_bf16", False)  # it is slow on other CPUs
 _WARM_UP_STEPS, _REPORTS, _STEPS_UNWATCHED = 100, 8, 10
 Network = TypeVar("Network", bound=nn.Module)
 
@@ -39,7 +40,7 @@ def normal(deviation: float, *shape: int) -> Tensor:
 
 
 def low_precision() -> AbstractContextManager[Any]:
-    return torch.autocast(DEVICE.type, torch.bfloat16, enabled=_ON_GPU, cache_enabled=False)
+    return torch.autocast(DEVICE.type, torch.bfloat16, enabled=_HAS_BFLOAT16, cache_enabled=False)
 
 
 def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
