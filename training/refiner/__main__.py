@@ -27,8 +27,9 @@ from training.refiner.store import Store
 from training.shipping import corpora_parser, ship_if_better
 from training.steps import DEVICE, Steps, add_step_options, aside, compiled, low_precision
 
-_HOPS, _RATE, _WEIGHT_DECAY = 96, 4e-3, 0.05
-_REMIXED_SHARES = 0.7, 0.1  # at the start and at the end
+_HOPS, _WEIGHT_DECAY = 96, 0.05
+_RATE, _FURTHER_RATE = 4e-3, 7e-4  # at the first, small batches undo what the shipped weights know
+_REMIXED_SHARES = 0.4, 0.05  # at the start and at the end
 _DEVELOPMENT_SITTINGS, _FIRST_SITTINGS = 20, 10
 
 
@@ -92,7 +93,7 @@ def train(options: argparse.Namespace, store: Store, development: Store) -> floa
         return loss(estimates, batch, opening)
 
     first_scene = torch.zeros(1, dtype=torch.int64, device=DEVICE)
-    for when in steps.run(error, _RATE):
+    for when in steps.run(error, _FURTHER_RATE if options.further else _RATE):
         if (now := score(steps.average, development, f"{when}, {len(store.paths)} scenes")) > steps.best:
             steps.best = now
             export(steps.average, stretch(development, first_scene, first_scene, _HOPS), options.work / "weights.npz")

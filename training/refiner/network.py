@@ -23,9 +23,11 @@ def _with_neighbours(patches: Tensor) -> Tensor:
 
 @torch.compiler.disable
 def _remembered(memory: nn.LSTM, rows: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
-    """At full precision: autocast would choose float16, in which its gradients vanish."""
-    with torch.autocast(rows.device.type, enabled=False):
-        past, after = memory(rows.float().flatten(1, -2), tuple(state.flatten(1, -2).split(1)))
+    """On a GPU at full precision: autocast would choose float16 there, in which its gradients vanish."""
+    low = torch.is_autocast_enabled("cpu")
+    with torch.autocast(rows.device.type, enabled=low):
+        rows, state = (each.to(torch.bfloat16 if low else torch.float32) for each in (rows, state))
+        past, after = memory(rows.flatten(1, -2), tuple(state.flatten(1, -2).split(1)))
     return past.view(*rows.shape[:-1], -1), torch.cat(after).view_as(state)
 
 
@@ -69,7 +71,7 @@ class Whole(nn.Module):
         return patches + told, after
 
 
-LAYERS: tuple[type[Block | Whole], ...] = Block, Whole, Block
+LAYERS: tuple[type[Block | Whole], ...] = (Block, Whole, Block) * 2
 
 
 def empty_state(scenes: int, device: torch.device) -> State:

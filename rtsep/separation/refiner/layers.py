@@ -39,11 +39,14 @@ WEIGHTS = Layout(
     layers_0=_BLOCK,
     layers_1=_WHOLE,
     layers_2=_BLOCK,
+    layers_3=_BLOCK,
+    layers_4=_WHOLE,
+    layers_5=_BLOCK,
     norm=_NORM,
     low_out=packed_shape(WIDTH, LOW_OUT[1]),
     high_out=packed_shape(WIDTH, HIGH_OUT[1]),
 )
-MEMORY = Layout(blocks=(2, 2, PATCHES, WIDTH), whole=(2, 1, WHOLE_WIDTH))
+MEMORY = Layout(blocks=(4, 2, PATCHES, WIDTH), wholes=(2, 2, 1, WHOLE_WIDTH))
 
 
 @njit(**PART)
@@ -131,8 +134,11 @@ def fill_outputs(
     patches = scratch((PATCHES, WIDTH), np.float32)
     _embed(low, high, hints, weights, patches)
     _block(patches, memory.blocks[0], weights.layers_0)
-    _whole(patches, memory.whole, weights.layers_1)
+    _whole(patches, memory.wholes[0], weights.layers_1)
     _block(patches, memory.blocks[1], weights.layers_2)
+    _block(patches, memory.blocks[2], weights.layers_3)
+    _whole(patches, memory.wholes[1], weights.layers_4)
+    _block(patches, memory.blocks[3], weights.layers_5)
     normalise(patches, weights.norm, patches)
     linear(patches[:LOW_PATCHES], weights.low_out, low_out)
     linear(patches[LOW_PATCHES:], weights.high_out, high_out)
