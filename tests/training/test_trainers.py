@@ -47,8 +47,10 @@ def test_the_refiner_takes_steps_and_its_kernels_agree_with_torch(speakers, arou
     from training.refiner.scenes import Scenes
     from training.refiner.store import Store
 
-    save_example(next(Scenes([], speakers, around).sitting("desk", np.random.default_rng(2))), tmp_path / "desk-0.npz")
-    store = fill(Store(1), [[tmp_path / "desk-0.npz"]])
+    save_example(
+        next(Scenes([], speakers, around).sitting("table", np.random.default_rng(2))), tmp_path / "table-0.npz"
+    )
+    store = fill(Store(1), [[tmp_path / "table-0.npz"]])
     best = train(options(tmp_path, 1), store, store)  # its export compares the two
     assert best > 0
     assert train(options(tmp_path, 1), store, store) == best  # from the checkpoint, with nothing left to do
