@@ -22,6 +22,7 @@ from rtsep.voices.voice import Voice
 # The recogniser's mixtures have one component for each of these ratios of speech to added noise.
 NOISE_RATIOS_DB = (np.inf, 18.0, 6.0, -6.0)
 _PREFIX = "grammar_"
+BANDS_ARRAY = _PREFIX + "bands"  # a voice may lack it
 _SUMS = ("frames", "visits", "states", "cepstra", "bands")
 
 
@@ -72,7 +73,7 @@ def lessons_of(voice: Voice) -> Lessons:
     phones = {phone for entry in entries for phone in entry.split()[1:]}
     if PAUSE in entries and phones <= phone_classes().keys():
         blank = Lessons.blank(Units(entries), len(voice.bands[0].means))
-        stored = {_PREFIX + "bands": blank.bands, **voice.lessons}
+        stored = {BANDS_ARRAY: blank.bands, **voice.lessons}
         sums = [stored.get(_PREFIX + name, np.empty(0)) for name in _SUMS]
         fits = all(array.shape == getattr(blank, name).shape for name, array in zip(_SUMS, sums, strict=True))
         if fits and all(array.dtype == np.float32 and np.isfinite(array).all() for array in sums):

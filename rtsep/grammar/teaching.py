@@ -12,7 +12,7 @@ from rtsep.errors import InputError
 from rtsep.grammar.alignment import Spoken, align
 from rtsep.grammar.cepstra import features, mel_features
 from rtsep.grammar.gaussians import Gaussians, moments
-from rtsep.grammar.lessons import NOISE_RATIOS_DB, Lessons, combined, is_taught, lessons_of
+from rtsep.grammar.lessons import BANDS_ARRAY, NOISE_RATIOS_DB, Lessons, combined, is_taught, lessons_of
 from rtsep.grammar.transcripts import TranscribedRecordings
 from rtsep.grammar.units import PAUSE, STATES_PER_PHONE, Units, unit_count
 from rtsep.signal.framing import HOPS_PER_SECOND, power, spectrogram
@@ -21,7 +21,7 @@ from rtsep.voices.voice import Voice
 
 MAX_RECORDING_SECONDS = 60
 MAX_TAUGHT_WORDS = 4_000
-_MOST_UNITS = 100_000  # more would not fit a voice file
+_MOST_UNITS, _MOST_UNITS_WITH_BANDS = 100_000, 74_000  # more would not fit a voice file
 _STATE_SOFTNESS = np.float32(0.1)  # bins are far from independent
 
 
@@ -41,7 +41,10 @@ def teach(voice: Voice, transcribed: TranscribedRecordings, read: Callable[[Path
         raise InputError(
             f"{transcribed.transcripts}: a voice holds at most {MAX_TAUGHT_WORDS} words of ordinary length"
         )
-    return replace(voice, lessons={**voice.lessons, **taught.arrays()})
+    arrays = {**voice.lessons, **taught.arrays()}
+    if len(taught.units) > _MOST_UNITS_WITH_BANDS:
+        del arrays[BANDS_ARRAY]
+    return replace(voice, lessons=arrays)
 
 
 def unheard_words(voice: Voice, transcribed: TranscribedRecordings) -> tuple[str, ...]:

@@ -64,3 +64,11 @@ def test_damaged_lessons_are_refused(taught_voices, name, damage):
     lessons = {**voice.lessons, f"grammar_{name}": damage(voice.lessons[f"grammar_{name}"])}
     with pytest.raises(InputError, match="lessons of the voice 'ann' are damaged"):
         lessons_of(replace(voice, lessons=lessons))
+
+
+def test_lessons_too_large_for_a_file_leave_out_their_bands(taught_voices, course, monkeypatch):
+    monkeypatch.setattr("rtsep.grammar.teaching._MOST_UNITS_WITH_BANDS", 10)
+    transcribed, recordings = course("ann", ["open door nine"])
+    voice = teach(taught_voices["ann"], transcribed, recordings.get)
+    assert "grammar_bands" not in voice.lessons
+    assert lessons_of(voice).spoken()["nine N AY N"] == 1
