@@ -31,6 +31,7 @@ class Trust(NamedTuple):
     sameness: float  # what its evidence for one person is worth, against that for two
     most_nats: float  # against one person: people put on voices, and change seats
     noise_seconds: float  # so much speech gives an embedding that is half noise, until the links say otherwise
+    alike_cosine: float = 0.0  # two similar people reach this, however unlike the rest of the room is
 
 
 class Trusts(NamedTuple):
@@ -39,7 +40,7 @@ class Trusts(NamedTuple):
 
 
 _VOICEPRINT, _RIPPLE = (
-    Trust(0.99, 0.62, 0.6, 0.085, 0.13, 1.0, 5.0, 1.0),
+    Trust(0.99, 0.62, 0.6, 0.085, 0.13, 1.0, 5.0, 1.0, alike_cosine=0.6),
     Trust(0.83, 0.44, 0.83, 0.3, 0.05, 1.8, 2.0, 2.5),
 )
 _MODEL = Trust(0.9, 0.35, 0.5, 0.15, 0.05, 1.0, 5.0, 1.0)
@@ -47,6 +48,7 @@ BUILTIN = Trusts((_VOICEPRINT, _RIPPLE), 11.0)
 WITH_MODEL = Trusts((_VOICEPRINT._replace(drift=0.3), _RIPPLE._replace(drift=0.5, noise=0.1), _MODEL), 5.5)
 _NEUTRAL_LINK, _HALF_SURE_LINKS = 0.51, 5.0
 _SURE_WINDOWS = 3
+_ALIKE_SECONDS = 5.0  # with less speech, one person's odd turn is as far off as a similar person
 _CLEARNESS_POWER = 1.3
 _PRIOR_PAIRS, _PRIOR_OTHER_PAIRS, _PAIRS_FOR_A_PIECE, _CALIBRATING_SECONDS = 6.8, 2.0, 4, 0.4
 
@@ -75,7 +77,8 @@ class Scorer:
 
     def ratios(self, products: Floats, squares: tuple[Floats, Floats], seconds: tuple[Floats, Floats]) -> Floats:
         """In nats, from the (F, A, B) products of two sets' summed embeddings. The rest broadcast against those."""
-        same, other, _, drift, noise, sameness, most_nats, noise_seconds = self._trust
+        same, other, _, drift, noise, sameness, most_nats, noise_seconds, alike = self._trust
+        other = other + np.maximum(alike - other, 0) / (1 + _ALIKE_SECONDS / np.minimum(*seconds))
         shrinkage = (1 + noise_seconds / seconds[0]) * (1 + noise_seconds / seconds[1])
         cosines = products * np.sqrt(shrinkage / (squares[0] * squares[1] + 1e-9))
         nats = (same - other) * (cosines - (same + other) / 2) / (drift**2 + noise**2 * (shrinkage - 1))

@@ -101,3 +101,12 @@ def test_nobody_is_found_if_the_only_clear_piece_lies_under_a_longer_one():
     clear.seconds, crowded.seconds = 0.6, 1.5
     crowded.stretch = Stretch(1, clear.stretch.first_frame, np.ones((90, 3), bool), True, {})
     assert clustered([clear, crowded]).tolist() == [NOBODY, NOBODY]
+
+
+def test_two_similar_people_stay_apart_beside_one_who_is_like_neither():
+    rng = np.random.default_rng(0)
+    a, own, c = rng.normal(size=(3, SIZE))
+    people, (whose, pieces) = [a, 0.65 * a + 0.76 * own, -0.3 * a + c], talk(150, 0)
+    for person, piece in zip(whose, pieces, strict=True):
+        piece.local_print = (piece.seconds * people[person] + piece.seconds**0.5 * rng.normal(size=SIZE)).astype("f")
+    assert groups(clustered(pieces)) == groups(whose)
