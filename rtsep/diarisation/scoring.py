@@ -73,6 +73,8 @@ class Scorer:
         usable = (self.seconds[a] > _CALIBRATING_SECONDS) & (self.seconds[b] > _CALIBRATING_SECONDS)
         links = a[usable], b[usable], weights[usable], shares[usable]
         fitted = [self._calibrated(trust, own, *links) for trust, own in zip(trusts, self.embeddings, strict=True)]
+        if fitted[0].other_cosine == fitted[0].same_cosine:  # by the voiceprint, the segmentation has split one voice
+            fitted = [own._replace(other_cosine=trust.other_cosine) for own, trust in zip(fitted, trusts, strict=True)]
         self._trust = Trust(*np.array(fitted).T[:, :, None, None])
 
     def ratios(self, products: Floats, squares: tuple[Floats, Floats], seconds: tuple[Floats, Floats]) -> Floats:

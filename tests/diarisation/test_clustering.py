@@ -110,3 +110,11 @@ def test_two_similar_people_stay_apart_beside_one_who_is_like_neither():
     for person, piece in zip(whose, pieces, strict=True):
         piece.local_print = (piece.seconds * people[person] + piece.seconds**0.5 * rng.normal(size=SIZE)).astype("f")
     assert groups(clustered(pieces)) == groups(whose)
+
+
+def test_people_stay_apart_when_the_segmentation_only_ever_splits_one_voice():
+    whose, pieces = talk(60, 0, noise=0.5)
+    for place, (person, piece) in enumerate(zip(whose, pieces, strict=True)):
+        votes = {100 * person + n: np.roll([0.98, 0.01, 0.01], place % 7 == 0) for n in range(3)}
+        piece.stretch = Stretch(0, 100 * place, np.ones((90, 3), bool), False, votes)
+    assert groups(clustered(pieces)) == groups(whose)
