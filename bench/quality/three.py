@@ -35,7 +35,7 @@ _ALONE, _TOGETHER, _ENROLMENT_SECONDS = 10 * RATE, 15 * RATE, 30
 _NOISE_DB, _QUIETER_DB, _LEAST_DB, _TARGET_DB = -25, -6, -20, 4
 
 
-def _scene(people: Sequence[corpus.Reader], seats: Sequence[Floats], noise: Floats) -> ScoredScene:
+def readers_at_once(people: Sequence[corpus.Reader], seats: Sequence[Floats], noise: Floats) -> ScoredScene:
     parts = {}
     for place, (person, seat) in enumerate(zip(people, seats, strict=False)):
         speech = np.resize(np.concatenate([each.samples() for each in person.unheard]), _ALONE + _TOGETHER)
@@ -78,7 +78,8 @@ def _outcomes(options: Namespace) -> Iterator[tuple[str, tuple[list[float], floa
         people, seats = [readers[n] for n in rng.permutation(len(readers))[:3]], measured[number % len(measured)]
         seats = [seats[n % len(seats)] for n in rng.permutation(max(len(seats), 4))]
         noise = rooms.at_level(read_audio(noises[number % len(noises)]), SPEECH_DBFS + _NOISE_DB)
-        scene, voices = _scene(people, seats, noise), {each.name: _enrolled(each, seats[3], noise) for each in people}
+        scene = readers_at_once(people, seats, noise)
+        voices = {each.name: _enrolled(each, seats[3], noise) for each in people}
         yield "recorded, named", _gains_db(scene, voices, whole=True)
         yield "recorded, guests", _gains_db(scene, {}, whole=True)
         yield "live, named", _gains_db(scene, voices, whole=False)

@@ -39,8 +39,9 @@ class Emitter:
         names, start_sample = self._names, due.start_sample
         spectra: dict[str, Complexes] = {}
         active: dict[str, Slot] = {}
+        is_contested = bool(self._tracker.floor.chances and self._tracker.floor.speech)
         for slot, spectrum, speaking in routed:
-            if name := names.give(slot, start_sample, speaking):
+            if name := names.give(slot, start_sample, speaking or (is_contested and slot.steps > 0)):
                 spectra[name] = spectra[name] + spectrum if name in spectra else spectrum
                 if speaking:
                     active[name] = slot

@@ -1,6 +1,7 @@
 """Shares a frame out among the slots. Doubt decides only which stream the sound is in, never whether it is in one."""
 
 import math
+from collections.abc import Mapping
 
 import numpy as np
 from numba import float32, float64, types
@@ -40,6 +41,19 @@ def _blend(
     return powers[0], powers[1]
 
 
+def claims_on_seats(seats: tuple[Slot, Slot], chances: Mapping[Slot, float]) -> dict[Slot, list[float]]:
+    """Each person's part of the separator's two outputs.
+
+    Someone who has no seat takes as much as they are likely to be speaking, from whichever seat's holder likely is not.
+    """
+    claims = {slot: chance for slot, chance in chances.items() if slot.steps and slot not in seats}
+    vacancies = [max(1 - chances.get(slot, 0), 1e-6) for slot in seats]
+    claimed = sum(claims.values())
+    parts = [each / max(sum(vacancies), each * claimed) for each in vacancies]
+    held = {seats[0]: [1 - parts[0] * claimed, 0], seats[1]: [0, 1 - parts[1] * claimed]}
+    return held | {slot: [chance * parts[0], chance * parts[1]] for slot, chance in claims.items()}
+
+
 class Router:
     """Unless the tracker knows the `whole` truth of who is speaking, each talker is active only while they are loud.
 
@@ -58,10 +72,12 @@ class Router:
         The less sure it is that a second person speaks, the nearer the first one's stream comes to the microphone.
         The spectra last until the next call.
         """
-        first, second, share, speech, both, favour = floor
+        first, second, share, speech, both, favour, chances = floor
         a, b = due.seats
         if a.merged_into or b.merged_into:
             a, b = a.current, b.current
+        if chances and separated is not None and share and a is not b:
+            return self._contested(due, separated, floor, claims_on_seats((a, b), chances))
         are_seated = (first is a and second is b) or (first is b and second is a)
         if separated is None or not share or first is second or not are_seated:
             self._leads = {}
@@ -74,8 +90,27 @@ class Router:
             if self._call:  # the separator often gives a stranger's sound to the better-known voice
                 lead = 1 if first is a else 0.5 - favour
             return [(first, own, speech and lead >= 0), (second, other, speech and lead < 0)]
-        least = max(_ACTIVE_SHARE * float(due.frame["power"]), _ACTIVE_OVER_LEVEL * math.exp(due.frame["level_nats"]))
+        least = _least_power(due)
         return [
             (first, own, speech and (self._whole or own_power > least)),
             (second, other, speech and other_power > least),
         ]
+
+    def _contested(self, due: Row, separated: Complexes, floor: Floor, claims: dict[Slot, list[float]]) -> list[Routed]:
+        """Still only two are active, so that no word is written twice."""
+        self._leads, slots = {}, [floor.first, *(slot for slot in claims if slot is not floor.first)]
+        parts = np.array([claims.get(slot, (0, 0)) for slot in slots], np.float32) * np.float32(floor.second_share)
+        spectra = (parts @ separated.view(np.float32)).view(np.complex64)
+        spectra[0] += np.float32(1 - floor.second_share) * due.spectrum
+        return [
+            (slot, own, floor.speech and (slot is floor.first or (slot is floor.second and _is_loud(own, due))))
+            for slot, own in zip(slots, spectra, strict=True)
+        ]
+
+
+def _least_power(due: Row) -> float:
+    return max(_ACTIVE_SHARE * float(due.frame["power"]), _ACTIVE_OVER_LEVEL * math.exp(due.frame["level_nats"]))
+
+
+def _is_loud(spectrum: Complexes, due: Row) -> bool:
+    return bool(np.vdot(spectrum, spectrum).real > _least_power(due))

@@ -71,6 +71,12 @@ class InformedTracker(SpeakerTracker):
     def chance(self, slot: Slot) -> float:
         return 1.0  # the diariser has decided
 
+    def _chances(self) -> dict[Slot, float] | None:
+        chances, rules = super()._chances(), self._rules
+        if chances is None or rules["foreseen"] == NOBODY:
+            return chances
+        return chances | {self._candidates[rules["foreseen"]]: 1.0}
+
     def _newcomer_odds(self) -> tuple[float, float]:
         return (0.0, 0.0) if self.people.heard else (1.0, 1.0)
 

@@ -1,7 +1,7 @@
 """One person in this room, whatever their name turns out to be."""
 
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -90,3 +90,6 @@ class Floor(NamedTuple):
     speech: bool
     both: bool  # whether two have lately been speaking at once
     favour: float = 0.0  # how much of what the separator takes from the first seat is given back to it
+    chances: Mapping[Slot, float] | None = (
+        None  # that each is speaking, while more than two people may be in an overlap
+    )

@@ -23,6 +23,7 @@ from rtsep.voiceprint.network import Step, unit
 SHORTLIST = 36  # of the enrolled who have not spoken yet, so that a step's cost is bounded however many there are
 REVIEW_STEPS = 16
 _LEAST_CHANCE_BESIDE_A_NAME = 0.95  # or of two named people who sound alike, neither would ever have a turn
+_CONTENDING_CHANCE = 0.1
 
 
 class Tracker(Protocol):
@@ -55,7 +56,8 @@ class SpeakerTracker:
         self._enrolled, self._networks, self._most_people = enrolled, networks, most_people
         self.people, self._evidence = Roster(enrolled, networks), Evidence()
         self._candidates = [self.people.newcomer]
-        self._state, (self._shares, self._reported) = np.zeros((2, 1, WIDTH), np.float32), np.zeros((2, 1), np.float32)
+        self._state = np.zeros((2, 1, WIDTH), np.float32)
+        self._shares, self._reported, self._speaking = np.zeros((3, 1), np.float32)
         self._memory = TRACKER.array(1)
         self._memory["speech_steps"] = QUIET_START_STEPS
         self._floor, self._news, self._spectra = (self._memory[0][part] for part in ("floor", "news", "spectra"))
@@ -117,14 +119,27 @@ class SpeakerTracker:
         least = _LEAST_CHANCE_BESIDE_A_NAME if first.name and second.name else 0.0
         return least if chance < least else min(chance, 1.0)
 
+    def speaking(self) -> dict[int, float]:
+        """The chance that each is speaking now: by the diariser's numbers, or else by the order of the two named."""
+        people, chances, speech = self.people, self._speaking.tolist(), self._hint_values[-2] + 1
+        slots = dict(enumerate(people.named.values())) if self._enrolled.closed else people.found
+        return {number: speech * chances[self._places[slot]] for number, slot in slots.items()}
+
     def _newcomer_odds(self) -> tuple[float, float]:
         """Of speaking alone, and beside someone."""
         return (1.0, 1.0) if len(self.people.heard) < self._most_people else (0.0, 0.0)
 
     def _read_verdict(self) -> None:
-        first, second, a, b, *rest = self._verdict.item()
-        slots = self._candidates
-        self.seats, self.floor = (slots[a], slots[b]), Floor(slots[first], slots[second], *rest)
+        first, second, a, b, share, speech, both, favour = self._verdict.item()
+        slots, chances = self._candidates, self._chances() if both and len(self.people.heard) > 2 else None
+        self.seats = slots[a], slots[b]
+        self.floor = Floor(slots[first], slots[second], share, speech, both, favour, chances)
+
+    def _chances(self) -> dict[Slot, float] | None:
+        if self._rules["pinned"] != NOBODY:
+            return None
+        chances = zip(self._candidates, self._speaking.tolist(), strict=True)
+        return {slot: chance for slot, chance in chances if chance > _CONTENDING_CHANCE}
 
     def _step(self, observation: Observation, holder: Slot, overlap: float, overlapped: bool, sure: bool) -> None:
         """`holder` had the floor until this step."""
@@ -144,13 +159,15 @@ class SpeakerTracker:
         places = {slot: place for place, slot in enumerate(self._candidates)}
         self._state = np.ascontiguousarray(self._state[:, [places.get(slot, 0) for slot in candidates]])
         kept = [places.get(slot, -1) for slot in candidates]
-        self._shares, self._reported = (np.append(each, np.float32(0))[kept] for each in (self._shares, self._reported))
+        self._shares, self._reported, self._speaking = (
+            np.append(each, np.float32(0))[kept] for each in (self._shares, self._reported, self._speaking)
+        )
         self._candidates, self._places = candidates, {slot: place for place, slot in enumerate(candidates)}
         self._evidence.line_up(enrolled, np.array([enrolled.row(slot.name) for slot in candidates]))
         for slot in people.heard:
             remember(self._evidence.candidates, self._places[slot], slot.local_print, slot.steps)
         own = self._evidence.memory, self._evidence.candidates, self._networks.layers, self._state, self._shares
-        self.tracking = Held(TRACKING, Tracking(self._memory, *own, self._reported))
+        self.tracking = Held(TRACKING, Tracking(self._memory, *own, self._reported, self._speaking))
         self._seat_anew([self._places[slot] for slot in pinned])
 
     def _seat_anew(self, pinned: list[int]) -> None:

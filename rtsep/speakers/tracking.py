@@ -48,9 +48,10 @@ class Tracking(NamedTuple):
     state: Floats  # the network's
     shares: Floats  # (R,): how much of the recent speech was each one's
     reported: Floats  # (R,): the same, as `_report` corrects it
+    speaking: Floats  # (R,): the probability that each is speaking in this step, given speech
 
 
-TRACKING = types.NamedTuple((TRACKER.kinds, evidence.MEMORY.kinds, CANDIDATES, LAYERS, STACK, ROW, ROW), Tracking)
+TRACKING = types.NamedTuple((TRACKER.kinds, evidence.MEMORY.kinds, CANDIDATES, LAYERS, STACK, *[ROW] * 3), Tracking)
 
 
 @njit(**PART)
@@ -93,6 +94,11 @@ def _choose_pair(floor: Record, candidates: Candidates, speaking: Floats) -> boo
         return False
     claims[leader] = 0
     partner = leader_of(claims) if most_of(claims) > _LEAST_PRESENCE else leader
+    heard = 0
+    for steps in candidates.steps:
+        heard += steps > 0
+    if heard > 2 and candidates.steps[leader] and candidates.steps[partner]:
+        return False  # the network knows how they sound here, and there may be three of them
     for place in range(len(claims)):
         speaking[place] *= partner == leader and not is_named(candidates, place)
     speaking[leader] = speaking[partner] = 1
@@ -128,7 +134,7 @@ def track(words: held.Words, frame: Frame, vector: Floats, counts: tuple[float, 
         own.spectra[int(news.stepped), f] = frame.log_powers[f] + np.float32(frame.level_nats - frame.drop_nats)
     if not news.stepped:
         return
-    speaking, closed = scratch(shares.shape, np.float32), floor.rules.also_pinned != NOBODY
+    speaking, closed = tracking.speaking, floor.rules.also_pinned != NOBODY
     odds = floor.rules.alone_odds, floor.rules.paired_odds
     speech, overlap = activity(features, tracking.state, tracking.layers, *odds, speaking)
     if closed and not frame.narrow:  # through a telephone, signatures say too little
