@@ -121,6 +121,13 @@ class Hop(NamedTuple):
         return self.start_sample + len(self.microphone)
 
 
+class Mended(NamedTuple):
+    """An overlap that has been parted again, with hindsight. Its `streams` replace all that were given out for it."""
+
+    start_sample: int
+    streams: Mapping[str, Floats]
+
+
 class Turns(NamedTuple):
     """The diariser has heard up to `end_sample`. Its `turns` replace all that began from `start_sample` on."""
 

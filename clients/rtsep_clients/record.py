@@ -38,6 +38,10 @@ class StreamFile:
         self._ends[audio["talker"]] = position + len(audio["pcm"]) // SAMPLE_BYTES
         return position
 
+    def earlier_position(self, sound: Message) -> int:
+        """Of sound that is told again. It is below zero if that was before the recording began."""
+        return -1 if self._origin_sample is None else self._timeline.place(sound)["start"] - self._origin_sample
+
 
 class Recorder:
     """Writes `<talker>.wav` in `directory`, all of one length, and never over an existing file."""
@@ -60,6 +64,10 @@ class Recorder:
         start_sample = max(0, position - self._files_begin_sample)
         self._file(message["talker"]).write(start_sample, message["pcm"])
         self._length_samples = max(self._length_samples, start_sample + len(message["pcm"]) // SAMPLE_BYTES)
+
+    def replace(self, mended: Message) -> None:
+        if (start_sample := self._tape.earlier_position(mended) - self._files_begin_sample) >= 0:
+            self._file(mended["talker"]).write(start_sample, mended["pcm"])
 
     def close(self) -> None:
         while self._files:

@@ -18,7 +18,7 @@ MAX_MESSAGE_BYTES = 1 << 20
 PAUSED, FINISHING, STOPPED = "paused", "finishing", "stopped"
 # Sent only while someone subscribes to it by name.
 MICROPHONE = "microphone/"
-FULL_BAND = "fullband"
+FULL_BAND, MENDED = "fullband", "mended"
 
 COMMON_FIELDS = {"v": int, "seq": int, "started_ms": int}
 WORD_FIELDS = {"word": str, "start": int, "end": int, "confidence": float}
@@ -29,6 +29,7 @@ _TIME_FIELDS = {"captured_ns": int | None, "published_ns": int | None}
 FIELDS: Mapping[str, Mapping[str, Any]] = {
     "audio": {"talker": str, "start": int, "rate": int, "pcm": bytes, "captured_ns": int},
     FULL_BAND: {"talker": str, "position": int, "rate": int, "pcm": bytes},
+    MENDED: {"talker": str, "start": int, "rate": int, "pcm": bytes},
     "microphone": {"start": int, "rate": int, "pcm": bytes},
     "text": {
         "talker": str,
@@ -137,7 +138,7 @@ def checked(message: Message) -> Message:
         raise WireError(f"a message is not of wire version {VERSION}")
     if faults := _faults(message, {**COMMON_FIELDS, **FIELDS.get(family(message), {})}):
         raise WireError(f"a message on {message['topic']!r} has no valid {faults[0]!r}")
-    if family(message) in ("audio", FULL_BAND, "microphone") and len(message["pcm"]) % SAMPLE_BYTES:
+    if "pcm" in FIELDS.get(family(message), ()) and len(message["pcm"]) % SAMPLE_BYTES:
         raise WireError(f"a message on {message['topic']!r} ends in half a sample")
     return message
 

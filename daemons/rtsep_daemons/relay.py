@@ -4,15 +4,16 @@ import logging
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, cast
 
 from rtsep.app.live_texts import LiveTexts
-from rtsep.app.messages import audio_fields, event_fields, microphone_fields, pcm_packer
+from rtsep.app.messages import audio_fields, event_fields, mended_fields, microphone_fields, pcm_packer
 from rtsep.app.pipeline import Output, Pipeline
 from rtsep.audio.capture import Block
 from rtsep.audio.layout import ONE_MICROPHONE, Layout
 from rtsep.errors import InputError
-from rtsep.events import Audio, Gap, Revision, Transcript, TurnEvent
+from rtsep.events import Audio, Gap, Mended, Revision, Transcript, TurnEvent
 from rtsep.signal.framing import RATE, WINDOW
 from rtsep_clients.names import Renaming, renamed
 from rtsep_clients.wire import FINISHING, PAUSED, STOPPED
@@ -93,9 +94,11 @@ class Relay:
         return not self._stop.requested
 
     def transcribe_by(self, new_text: Callable[[], "LiveText"]) -> None:
-        """Each source gets one."""
-        self._text = LiveTexts([new_text() for _ in range(self._layout.sources)], self._layout)
+        """Each source gets one. Where there is CPU to hear one source's words again, its overlaps are mended too."""
+        self._text = LiveTexts(texts := [new_text() for _ in range(self._layout.sources)], self._layout)
         self._pipeline = Pipeline(self._engine, self._text)
+        if len(texts) == 1 and texts[0].hears_again:
+            cast("Engine", self._engine).mend_late(partial(self._take_mended, texts[0]))
 
     def run(
         self,
@@ -267,6 +270,11 @@ class Relay:
         if self._full_band:
             for topic, fields in self._full_band.messages(outputs):
                 self._publisher.send(topic, fields)
+
+    def _take_mended(self, text: "LiveText", mended: Mended) -> None:
+        text.push(mended)
+        for talker, samples in mended.streams.items():
+            self._publisher.send(*mended_fields(talker, mended.start_sample, samples))
 
     def _remember(self, kind: str, frames: list[bytes], finals: Iterable[Transcript]) -> None:
         """The diariser may give words to someone under whose name no sound went out."""

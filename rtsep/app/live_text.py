@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from rtsep.app.recognisers.pool import NoRecogniser, PoolBusy
 from rtsep.app.recognisers.pooled import PooledRecogniser
-from rtsep.events import Gap, Hop, Revision, Transcript, Turns
+from rtsep.events import Gap, Hop, Mended, Revision, Transcript, Turns
 from rtsep.signal.framing import RATE
 from rtsep.text.speech_detector import SpeechDetector
 from rtsep.transcript.second_hearing import SecondHearing
@@ -49,8 +49,8 @@ class LiveText:
         settings = self._pool.settings if partials else replace(self._pool.settings, partial_ms=0)
         threads = self._pool.lanes if self._pool.lanes > 1 else 0
         self._transcriber = Transcriber(recogniser, settings, live=True, second=again, threads=threads)
-        self._is_flushed = False
-        self._backlog: deque[Hop | Turns | None] = deque()  # None asks for a flush
+        self.hears_again, self._is_flushed = bool(second), False
+        self._backlog: deque[Hop | Turns | Mended | None] = deque()  # None asks for a flush
         self._uncaptioned: deque[Hop] = deque(maxlen=1000)
         self._skipped: Gap | None = None
         self._pushed_sample = self._written_sample = self._speech_sample = 0
@@ -91,7 +91,7 @@ class LiveText:
         """Whether all that was pushed has been dealt with, and taken."""
         return not self._backlog and not self._awaited_samples and not self._transcriber.outbox
 
-    def push(self, item: Hop | Turns) -> None:
+    def push(self, item: Hop | Turns | Mended) -> None:
         if isinstance(item, Hop):
             if self.waiting_samples > MAX_BACKLOG_SECONDS * RATE * (_RESUMING_SHARE if self._skipped else 1):
                 self._skipped = Gap((self._skipped or item).start_sample, item.end_sample, "text")
@@ -155,7 +155,7 @@ class LiveText:
                     self._write_one(self._backlog[0])
                     self._backlog.popleft()
 
-    def _write_one(self, item: Hop | Turns | None) -> None:
+    def _write_one(self, item: Hop | Turns | Mended | None) -> None:
         self._transcriber.finals.hurried = self.hurried or (self._is_behind and not self._thorough)
         if isinstance(item, Hop):
             self._written_sample = item.end_sample

@@ -33,6 +33,11 @@ def full_band_fields(talker: str, rate: int, position: int, samples: Floats) -> 
     }
 
 
+def mended_fields(talker: str, start_sample: int, samples: Floats) -> tuple[str, Fields]:
+    fields = {"talker": talker, "start": int(start_sample), "rate": RATE, "pcm": pcm_packer()(samples)}
+    return wire.topic(wire.MENDED, talker), fields
+
+
 def microphone_fields(start_sample: int, samples: Floats) -> tuple[str, Fields]:
     return wire.MICROPHONE, {"start": int(start_sample), "rate": RATE, "pcm": pcm_packer()(samples)}
 

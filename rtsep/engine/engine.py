@@ -14,7 +14,7 @@ from rtsep.engine.names import Names
 from rtsep.engine.settings import Settings, latency_samples
 from rtsep.engine.stream import Stream
 from rtsep.errors import InputError
-from rtsep.events import Event, Hop, Turns
+from rtsep.events import Event, Hop, Mended, Turns
 from rtsep.signal.framing import HOP
 from rtsep.signal.transform import Cutter
 from rtsep.voices.voice import Voice
@@ -140,6 +140,14 @@ class Engine:
                 return None
 
         self._background.start(prepared, lambda made: self._stream.offer(made) if made else None, hops=0)
+
+    def mend_late(self, take: Callable[[Mended], None]) -> None:
+        """From now on each overlap is parted again as in a recording, if the settings allow, and given to `take`."""
+        from rtsep.engine.mending.late import LateMender
+        from rtsep.engine.mending.mender import can_mend
+
+        if can_mend(self._stream.model):
+            self._stream.late = LateMender(self._stream, take, self._live)
 
     def heard_voice(self, talker: str, name: str, base: Voice | None = None) -> Callable[[], Voice]:
         """What makes a voice called `name`, or extends `base`, from all that `talker` has said alone until now.

@@ -11,8 +11,8 @@ from rtsep.diarisation.diariser import Batch, Diarisation, Diariser
 from rtsep.engine.background import Background
 from rtsep.engine.engine import Engine, as_block
 from rtsep.engine.looking_back import COLD_SAMPLES, STEP_SAMPLES
-from rtsep.engine.mending.overlaps import everywhere, overlaps_of
-from rtsep.engine.mending.stream import MendedStream, can_mend
+from rtsep.engine.mending.mender import can_mend
+from rtsep.engine.mending.stream import MendedStream
 from rtsep.engine.microphone_ring import MicrophoneRing
 from rtsep.engine.model import Model
 from rtsep.engine.overlaps import OverlapStream, worth_separating
@@ -58,8 +58,8 @@ class HindsightEngine(Engine):
 
     def _new_stream(self, model: Model) -> Stream:
         if not model.finds_people:
-            if can_mend(model) and model.enrolled.closed:
-                return MendedStream(model, self._background, everywhere(), claims=self._claims)
+            if can_mend(model):
+                return MendedStream(model, self._background, claims=self._claims)
             return super()._new_stream(model)
         found, narrow = _diarised(model, self._read, self._cores)
         enrolled, schedule = model.enrolled.for_band(narrow), Schedule.of(found.turns, found.crowded)
@@ -67,10 +67,7 @@ class HindsightEngine(Engine):
             enrolled, model.tracker_networks, model.most_people, schedule, model.settings.lag_hops
         )
         self._background = Background(live=False, threads=min(self._cores, _MOST_THREADS))
-        if can_mend(model):
-            stream: OverlapStream = MendedStream(model, self._background, overlaps_of(found), tracker, self._claims)
-        else:
-            stream = OverlapStream(model, self._background, tracker, self._claims)
+        stream = (MendedStream if can_mend(model) else OverlapStream)(model, self._background, tracker, self._claims)
         stream.wanted = worth_separating(schedule)
         stream.adopt(_with_solo_speech(found, model, enrolled, schedule, self._read)._replace(end_sample=sys.maxsize))
         self._background.finish()  # so that their voices are learned before their first words

@@ -25,10 +25,13 @@ from rtsep.speakers.slot import Slot
 from rtsep.speakers.tracker import SpeakerTracker, Tracker
 
 if TYPE_CHECKING:
+    from rtsep.engine.mending.late import LateMender
     from rtsep.grammar.listener import GrammarListener
 
 
 class Stream:
+    late: "LateMender | None" = None
+
     def __init__(
         self,
         model: Model,
@@ -41,17 +44,17 @@ class Stream:
         self._ring, self.tracker = FrameRing(settings.lag_hops), tracker or _tracker(model)
         self._listener, self._router = _listener(model), Router(not settings.plain, model.enrolled.call)
         self._stages = stages_for(model, self._ring, self.tracker, self._listener)
-        self._voices = SeparationVoices(model, self._stages, background)
+        self.voices = SeparationVoices(model, self._stages, background)
         self.names, self._microphone = Names(model, claims), MicrophoneRing()
         self._teller = TurnTeller(self.people, self.names) if model.diarised else None
         self._emitter = Emitter(self.tracker, self.names, self._microphone, self._teller)
         self._looking_back: LookingBack | None = None
         if model.diarised and not tracker:
             diariser = Diariser(model.speaker_model, _most_people(model))
-            self._looking_back = LookingBack(diariser, self._follower, self._microphone, self.adopt, background.live)
+            self._looking_back = LookingBack(diariser, self.follower, self._microphone, self.adopt, background.live)
         self._waiting: list[Event] = []
         self.resting = False
-        self._voices.load(self.tracker.seats)
+        self.voices.load(self.tracker.seats)
 
     def hop(
         self, start_sample: int, samples: Floats, end_sample: int, hurried: bool, listener: Listener | None = None
@@ -59,7 +62,7 @@ class Stream:
         """Takes the samples whose frame completes the hop at `start_sample`. Nothing is given out past `end_sample`."""
         self._background.push()
         events, tracker = self._take_waiting() if self._waiting else [], self.tracker
-        self._voices.load(tracker.seats)
+        self.voices.load(tracker.seats)
         separated = self._stages.push(start_sample, samples, tracker.seats, hurried)
         newest = self._ring[-1]
         if listener or self._looking_back:
@@ -68,7 +71,7 @@ class Stream:
         if self._looking_back:
             self._looking_back.hop(min(heard_sample, end_sample), newest)
         elif tracker.settled and not newest.quiet:
-            self._voices.learn(tracker.settled)
+            self.voices.learn(tracker.settled)
         if self._teller:
             self._emitter.tell_turns(listener)
         for due in self._ring.due():
@@ -79,6 +82,8 @@ class Stream:
                 if self._listener and separated is not None:
                     events += self._commands(due, separated)
         self.resting = newest.quiet and not self._ring
+        if self.late:
+            self.late.hop(start_sample, samples, events, hurried)
         return events
 
     def finish(self, listener: Listener | None) -> None:
@@ -86,29 +91,33 @@ class Stream:
         if self._looking_back:
             self._looking_back.finish()
         self._emitter.tell_turns(listener)
+        if self.late:
+            self.late.finish()
 
     @property
     def people(self) -> Roster:
-        return self._follower.people
+        return self.follower.people
 
     def adopt(self, found: Diarisation) -> None:
         """Takes the diariser's word. If the room is then too full, whoever has been silent longest is forgotten."""
         assert self._teller
-        self._follower.adopt(found.people, found.merged)
+        self.follower.adopt(found.people, found.merged)
         self._teller.note_turns(found)
+        if self.late:
+            self.late.finder.found = found
         if len(heard := self.people.heard) > MAX_PEOPLE:
             silent = [slot for slot in heard if slot.spoken_samples and not slot.told]
             for slot in sorted(silent, key=lambda slot: slot.last_sample)[: len(heard) - MAX_PEOPLE]:
                 self.forget(slot)
         for slot in self.people.heard:
-            self._voices.learn(slot)
+            self.voices.learn(slot)
 
     def offer(self, model: Model) -> None:
         """Goes on with other voices."""
         for slot in self.tracker.shares():
             if slot.name and self.model.enrolled.voices[slot.name] is not model.enrolled.voices.get(slot.name):
                 slot.learned = None
-        self.model = self.names.model = self._voices.model = model
+        self.model = self.names.model = self.voices.model = model
         self.tracker.offer(model.enrolled)
         if self._teller:
             self._teller.note_names()
@@ -120,7 +129,7 @@ class Stream:
             self._looking_back.forget(slot)
         if self._teller:
             self._teller.forget(slot)
-            self._follower.drop(slot)
+            self.follower.drop(slot)
         else:
             slot.forget()
 
@@ -129,7 +138,7 @@ class Stream:
         return [*self._take_waiting(), *self._listener.flush()] if self._listener else ()
 
     @property
-    def _follower(self) -> SpeakerTracker:
+    def follower(self) -> SpeakerTracker:
         assert isinstance(self.tracker, SpeakerTracker)
         return self.tracker
 

@@ -6,7 +6,7 @@ It goes by the sound's own clock alone, so a busy machine gives the same sentenc
 from collections.abc import Container, Sequence
 from typing import NamedTuple
 
-from rtsep.events import Hop
+from rtsep.events import Hop, Mended
 from rtsep.signal.framing import RATE
 from rtsep.text.recogniser import Recogniser
 from rtsep.text.settings import TextSettings
@@ -87,6 +87,9 @@ class Finals:
         self._turns = {name: turn for name, turn in self._turns.items() if name not in ended}
         is_worth_it = any(end - start >= _TURN_SAMPLES for start, end in ended.values())
         return self._cut(self.start_sample, forced=False, stopped=ended) if is_worth_it else None
+
+    def mend(self, mended: Mended) -> None:
+        self._tape.mend(mended)
 
     def flush(self) -> Finished | None:
         """All that has been said is finished."""

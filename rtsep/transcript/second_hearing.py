@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from rtsep.events import Hop
+from rtsep.events import Hop, Mended
 from rtsep.signal.framing import HOP, RATE
 from rtsep.text.recogniser import Recogniser
 from rtsep.text.speech_detector import SpeechDetector
@@ -13,7 +13,7 @@ from rtsep.transcript.hearing import CONTEXT_SAMPLES, Hearing, Request
 from rtsep.transcript.rewording import Reworded, reworded
 from rtsep.transcript.segments import Segment
 from rtsep.transcript.sentences import Sentence
-from rtsep.transcript.tape import LEAD_SAMPLES, Tape
+from rtsep.transcript.tape import LEAD_SAMPLES, Tape, with_mended
 from rtsep.transcript.turn_log import TurnLog
 
 _STRETCH_SAMPLES = 28 * RATE  # with its context, this fills Whisper's window
@@ -61,6 +61,10 @@ class SecondHearing:
         needed_sample = (self._start_sample if self._gathered else next_sample - _LEAD_SAMPLES) - CONTEXT_SAMPLES
         while self._hops[0].end_sample <= min(needed_sample, hop.start_sample):
             self._hops.popleft()
+
+    def mend(self, mended: Mended) -> None:
+        """A stretch that has ended keeps the sound that it had."""
+        self._hops = with_mended(self._hops, mended)
 
     def add(self, segments: Sequence[Segment], end_sample: int, turn_log: TurnLog) -> None:
         """These finals finish all that was said before `end_sample`."""

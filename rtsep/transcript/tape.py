@@ -1,12 +1,12 @@
 """The sound that may still be heard: the microphone's, and each person's own where two speak at once."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from rtsep.arrays import Floats
-from rtsep.events import Hop, Turn
+from rtsep.events import Hop, Mended, Turn
 from rtsep.signal.framing import HOP
 
 # A hop with someone speaking is speech if it makes this many among the last few, so that stray ones start nothing.
@@ -28,6 +28,9 @@ class Tape:
         self._latest.append(names := list(hop.speaking.values()))
         self.end_sample = hop.end_sample
         return [name for name in names if sum(name in each for each in self._latest) >= _SPEECH_HOPS]
+
+    def mend(self, mended: Mended) -> None:
+        self._hops = with_mended(self._hops, mended)
 
     def forget_before(self, sample: int) -> None:
         while self._hops and self._hops[0].end_sample <= sample:
@@ -53,6 +56,16 @@ class Tape:
             for hop in self._hops
             if hop.start_sample >= start_sample and len(hop.speaking) > 1
         )
+
+
+def with_mended(hops: Iterable[Hop], mended: Mended) -> deque[Hop]:
+    def own(hop: Hop) -> Hop:
+        at = hop.start_sample - mended.start_sample
+        parts = {name: samples[at : at + len(hop.microphone)] for name, samples in mended.streams.items() if at >= 0}
+        sounding = {name: samples for name, samples in parts.items() if samples.any()}
+        return hop._replace(streams=sounding) if len(sounding) > 1 else hop
+
+    return deque(map(own, hops))
 
 
 def _name_in(hop: Hop, name: str, turns: Sequence[Turn]) -> str:

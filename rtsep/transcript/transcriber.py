@@ -6,7 +6,7 @@ import threading
 from collections import deque
 from dataclasses import replace
 
-from rtsep.events import UNPUBLISHED, Gap, Hop, Revision, Transcript, Turns
+from rtsep.events import UNPUBLISHED, Gap, Hop, Mended, Revision, Transcript, Turns
 from rtsep.signal.framing import RATE
 from rtsep.text.recogniser import Recogniser
 from rtsep.text.settings import AUTO_LANGUAGE, TextSettings
@@ -59,7 +59,12 @@ class Transcriber:
             self.caption([item])
         self.write(item)
 
-    def write(self, item: Hop | Turns) -> None:
+    def write(self, item: Hop | Turns | Mended) -> None:
+        if isinstance(item, Mended):
+            self.finals.mend(item)
+            if self._second:
+                self._second.mend(item)
+            return
         if isinstance(item, Turns):
             renamed = {n for n, name in item.names.items() if self._turn_log.names.get(n, name) != name}
             self._segments.note(self._turn_log.revise(item), () if item.by_user else renamed)

@@ -3,18 +3,28 @@
 import asyncio
 import os
 from contextlib import closing
+from types import SimpleNamespace
 
+import numpy as np
 import psutil
 import pytest
 
-from rtsep import TextSettings
+from rtsep import TextSettings, save_voice
+from rtsep.app.meeting.saved.meeting import sound_beside
+from rtsep.app.meeting.sound.memory import Memory
+from rtsep.signal.framing import RATE
 from rtsep.text.best import for_first_finals
 from rtsep.text.settings import BEST_MODEL, DEFAULT_MODEL, QUICK_MODEL
 from rtsep_clients import formats
+from rtsep_clients.meetings.archive import Archive
+from rtsep_clients.meetings.keeper import Keeper
+from rtsep_clients.web.live import Live
 from tests.cli.calling import call, wav
 from tests.daemon.running import recognisers
+from tests.listening import gain_db
 from tests.server.running import Server
 from tests.server.scenes import APOLOGY, GREETING, MOST, exchange, share_found
+from tests.spoken import MAN, WOMAN, enrolled, spoken
 
 FLAGS = "--best", "--model", "tiny", "--guests", "--partial-ms", 0
 
@@ -49,6 +59,25 @@ def test_a_daemon_revises_its_finals_at_the_lowest_priority_before_it_stops(star
     assert len(niceness) == 2 and niceness[1] == 19
     assert daemon.finish()["waiting_samples"] == 0
     check_revised(daemon.messages)
+
+
+def test_a_second_hearing_also_mends_overlaps_and_the_page_replays_them_from_memory_or_from_disk(start, tmp_path):
+    parts = {name: spoken(name)[: 6 * RATE] / 2 for name in (WOMAN, MAN)}
+    for name in parts:
+        save_voice(enrolled(name), tmp_path)
+    flags = "--second-hearing", "--finish", "--model", "tiny", "--voices", tmp_path, "--talkers", ",".join(parts)
+    daemon = start("--input", wav(tmp_path / "a.wav", mixture := sum(parts.values())), *flags)
+    daemon.finish()
+    kept, saved = Live(Keeper(), SimpleNamespace(new_memory=Memory)), Live(Keeper(Archive(tmp_path), sound=True))
+    for message in daemon.messages:
+        kept.take(message), saved.take(message)
+    with closing(saved.keeper):
+        for sound in (kept.memory, sound_beside(saved.keeper.path, saved.keeper.meeting)):
+            for name, part in parts.items():
+                replayed, mended = sound.streams([name], 0, len(part)), daemon.on(f"mended/{name}/")[0]
+                samples = np.frombuffer(mended["pcm"], "<i2") / 32768
+                assert len(samples) > RATE and np.array_equal(replayed[mended["start"] :][: len(samples)], samples)
+                assert gain_db(replayed, part, mixture) > gain_db(daemon.stream(name), part, mixture)
 
 
 def test_a_room_revises_its_finals_before_it_closes():

@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 
 from bench.scenes import in_room, overlapped
-from rtsep import Settings, enroll
+from rtsep import Engine, Settings, enroll
 from rtsep.diarisation.diariser import Diarisation
 from rtsep.engine.hindsight import HindsightEngine
 from rtsep.engine.mending import parting
-from rtsep.engine.mending.overlaps import LONGEST_HOPS, overlaps_of
+from rtsep.engine.mending.overlaps import OverlapFinder
+from rtsep.engine.mending.stream import LONGEST_HOPS
 from rtsep.events import NOBODY, Turn
 from rtsep.signal.framing import HOP, RATE
 from tests.listening import gain_db, heard, level_db, plainly, streams
@@ -21,9 +22,15 @@ def whole(voices, talkers, samples, blocks=1, cores=1):
     return [event for block in np.array_split(samples, blocks) for event in engine.push(block)] + engine.flush()
 
 
-def overlaps(*turns):
-    turns = [Turn(person, start * HOP, end * HOP) for person, start, end in turns]
-    return list(overlaps_of(Diarisation({}, {}, turns, set(), 0, 0)))
+def overlaps(*turns, tracked=(), every=32):
+    """The diariser's turns are short. The tracker is sure of the `tracked` ones, three hops late."""
+    short = [Turn(who, at * HOP, min(at + 90, end) * HOP) for who, start, end in turns for at in range(start, end, 90)]
+    finder, found = OverlapFinder(LONGEST_HOPS), []
+    finder.found = Diarisation({}, {}, sorted(short, key=lambda turn: turn.start_sample), set(), 0, 0)
+    for hop in range(2100):
+        finder.push(hop, {who: 1.0 for who, start, end in tracked if start <= hop - 3 < end})
+        found += [] if hop % every else finder.take(hop - 60)
+    return found + finder.take(2100)
 
 
 def test_only_overlaps_are_mended_and_a_third_must_say_enough_to_count():
@@ -34,6 +41,20 @@ def test_only_overlaps_are_mended_and_a_third_must_say_enough_to_count():
     assert (second[:2], second.people()) == ((270, 410), [1, 2, 0])
     assert first.speaking([1, 0], 99, 101).tolist() == [[-1, 1], [1, 1]]
     assert overlaps((0, 0, 300), (1, 300, 400)) == overlaps() == []
+
+
+def test_the_tracker_adds_an_overlap_that_the_diariser_missed_and_says_better_who_is_in_one():
+    missed, mistaken = overlaps((0, 0, 900), (1, 500, 600), tracked=[(0, 0, 900), (2, 100, 160), (3, 500, 600)])
+    assert (missed[:2], missed.people()) == ((90, 170), [0, 2])
+    assert (mistaken[:2], mistaken.people()) == ((490, 610), [0, 3])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_overlaps_do_not_depend_on_how_often_they_are_looked_for(seed):
+    starts, rng = range(0, 1900, 100), np.random.default_rng(seed)
+    turns = [(int(rng.integers(4)), at, at + int(rng.integers(20, 200))) for at in starts]
+    often, seldom = (overlaps(*turns[::2], tracked=turns, every=every) for every in (7, 32))
+    assert [(*each[:2], each.people()) for each in often] == [(*each[:2], each.people()) for each in seldom] != []
 
 
 def test_a_long_overlap_is_cut_into_stretches_that_leave_no_gap():
@@ -94,3 +115,44 @@ def test_three_named_talkers_are_all_parted_and_one_who_is_silent_gets_nothing(v
     found = streams(whole(voices, ["low", "mid", "high"], mixture), len(mixture))
     assert min(gain_db(found[name], part, mixture) for name, part in parts.items()) > 4
     assert "mid" in speaking or level_db(found["mid"], mixture) < -30
+
+
+def mended_late(engine, *blocks):
+    """The live streams, the same with what was mended laid over them, and the latter itself. A number is a gap."""
+    engine.mend_late((mended := []).append)
+    events = [event for each in blocks for event in (engine.skip if isinstance(each, int) else engine.push)(each)]
+    events += engine.flush()
+    live, late = streams(events, engine.samples_in), streams(events, engine.samples_in)
+    for start_sample, own in mended:
+        for name, samples in own.items():
+            late[name][start_sample : start_sample + len(samples)] = samples
+    return live, late, mended
+
+
+def test_a_live_streams_overlaps_are_mended_later_and_are_then_better(corpus):
+    readers = librispeech(corpus / "librispeech", ["1089", "5105"])
+    voices = {each.name: enroll(each.name, each.enrolment_audio(30)) for each in readers}
+    scene = in_room(overlapped(*readers, rng := np.random.default_rng(0), 20), rng)
+    live_db, late_db = (
+        np.mean([gain_db(found[name], part, scene.mixture) for name, part in scene.parts.items()])
+        for found in mended_late(Engine(voices, list(voices)), scene.mixture)[:2]
+    )
+    assert late_db > live_db + 0.3
+
+
+def test_late_mending_keeps_its_place_across_a_gap_and_loses_no_sound(voices):
+    parts = {name: np.pad(speech(name, 4, seed=3), (RATE, 4 * RATE)) for name in ("low", "mid")}
+    piece, gap = sum(parts.values()), 400 * HOP
+    live, late, mended = mended_late(Engine(voices, list(parts)), piece, gap, piece)
+    assert {each.start_sample > len(piece) + gap for each in mended} == {False, True}
+    for name, part in parts.items():
+        assert gain_db(late[name][-len(piece) :], part, piece) > 9
+        assert -40 < level_db(late[name] - live[name], live[name]) < -6
+    assert level_db(sum(late.values())[: len(piece)] - piece, piece) < -20
+
+
+def test_nothing_is_mended_late_for_someone_alone_or_under_settings_that_the_network_never_learned(voices):
+    alone = speech("low", 6, seed=4)
+    assert not mended_late(Engine(voices, ["low", "high"]), alone)[2]
+    quick = Engine(voices, ["low", "high"], Settings(low_latency=True))
+    assert not mended_late(quick, alone + speech("high", 6, seed=4))[2]

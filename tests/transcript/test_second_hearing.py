@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 
 from rtsep.app.pipeline import settled
-from rtsep.events import Revision
-from rtsep.signal.framing import RATE
+from rtsep.events import Mended, Revision
+from rtsep.signal.framing import HOP, RATE
 from rtsep.text.settings import TextSettings
 from rtsep.transcript.second_hearing import SecondHearing
 from rtsep.transcript.transcriber import Transcriber
@@ -60,6 +60,21 @@ def test_words_that_were_missed_under_another_come_under_their_own_talker():
     outputs = outputs_of(transcriber, scene.hops()) + revisions_of(transcriber)
     assert lines(settled(outputs)) == [("ann", "The parcel has not come yet at all."), ("bob", "Try ringing them.")]
     assert len(finals_in(outputs)) == 1
+
+
+@pytest.mark.parametrize("is_late", [False, True])
+def test_a_mended_overlap_is_heard_in_the_finals_that_are_still_to_come_and_in_the_second_hearing(is_late):
+    scene = Scene(ann=[(1.02, "The parcel has not come yet at all.")], bob=[(2.24, "Try ringing them.")])
+    hops, transcriber = list(scene.hops()), twice(Tones(scene), Tones(scene))
+    hops = [hop._replace(streams=dict.fromkeys(hop.streams, hop.microphone / 2)) for hop in hops]  # not parted at all
+    count = len(hops) if is_late else 4 * RATE // HOP
+    outputs = outputs_of(transcriber, hops[:count], flush=False)
+    assert ("bob", "Try ringing them.") not in lines(finals_in(outputs))
+    transcriber.write(Mended(0, scene.sounds))
+    outputs += outputs_of(transcriber, hops[count:])
+    expected = [("ann", "The parcel has not come yet at all."), ("bob", "Try ringing them.")]
+    assert (lines(settled(outputs)) == expected) != is_late
+    assert lines(settled(outputs + revisions_of(transcriber))) == expected
 
 
 def test_no_word_moves_to_another_final_and_of_those_not_heard_again_the_sure_one_stands():

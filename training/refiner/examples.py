@@ -54,9 +54,9 @@ class _Recorder(Stream):
 
     def meet(self, people: dict[int, FoundPerson]) -> None:
         """As if the diariser had found them."""
-        self._follower.adopt(people, {})
+        self.follower.adopt(people, {})
         for slot in self.people.heard:
-            self._voices.learn(slot)
+            self.voices.learn(slot)
 
     def example(self, parts: Floats, first_hop: int, hop_worths: Floats) -> Example:
         """From that hop on. The frames of a quiet room are left out, as the engine leaves them out."""

@@ -122,8 +122,14 @@ class Keeper:
             placed = {"talker": path.name} | self.meeting.timeline.place(audio)
             self._recorders[family].write(placed | {"topic": wire.topic("audio"), "started_ms": 0})
         except OSError as error:
-            self._sound_fault = error.strerror or str(error)
-            log.warning("cannot write sound in %s: %s", path, self._sound_fault)
+            self._note_sound_fault(error)
+
+    def mend(self, mended: Message) -> None:
+        if self.meeting and "audio" in self._recorders and not self._sound_fault:
+            try:
+                self._recorders["audio"].replace(self.meeting.timeline.place(mended) | {"started_ms": 0})
+            except OSError as error:
+                self._note_sound_fault(error)
 
     def taken(self) -> exports.Minutes:
         """The present meeting as it stands, with all that has left the memory."""
@@ -150,6 +156,10 @@ class Keeper:
         self.archive = None
         if self._failure:
             raise OSError(self._failure)
+
+    def _note_sound_fault(self, error: OSError) -> None:
+        self._sound_fault = error.strerror or str(error)
+        log.warning("cannot write sound in %s: %s", self.path and self.path.with_suffix(""), self._sound_fault)
 
     def _end_meeting(self) -> None:
         if self._record and self.meeting:

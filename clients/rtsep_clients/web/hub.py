@@ -78,7 +78,7 @@ class Hub:
         if self.live.has_stopped and not had_stopped:
             self.on_stopped()
         assert self.keeper.meeting
-        if wire.family(message) not in ("microphone", wire.FULL_BAND):
+        if wire.family(message) not in ("microphone", wire.FULL_BAND, wire.MENDED):
             self._send(self.keeper.meeting.timeline.place(message), raw=True)
 
     def catch_up(self, missed: list[Message]) -> None:

@@ -52,6 +52,8 @@ class Live:
                 changes.append({"topic": "speakers/", "active": self._attendance.hear(message)})
             case "audio":
                 changes.append(self._audio(meeting, message))
+            case wire.MENDED:
+                self._mend(meeting, message)
             case "microphone":
                 self.keeper.hear(message)
         return opening + self._with_people(meeting, changes)
@@ -141,6 +143,11 @@ class Live:
             self.memory = self.memory or self._studio.new_memory()
             self.memory.hear(audio["talker"], start_sample, audio["pcm"])
         return {"topic": "audio/", "name": meeting.name_of(audio), "start": start_sample, "pcm": audio["pcm"]}
+
+    def _mend(self, meeting: Meeting, mended: Message) -> None:
+        self.keeper.mend(mended)
+        if self.memory:
+            self.memory.hear(mended["talker"], meeting.timeline.place(mended)["start"], mended["pcm"])
 
     def _withdraw(self, keys: list[str]) -> Iterator[View]:
         for key in keys:

@@ -22,7 +22,7 @@ class Sound(Protocol):
 
 class SoundMemory(Sound, Protocol):
     def hear(self, talker: str, start_sample: int, pcm: bytes) -> None:
-        """Never waits."""
+        """Never waits. It replaces what was heard of the same moments, if they are recent."""
 
 
 class VoiceChange(NamedTuple):

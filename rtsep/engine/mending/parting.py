@@ -60,8 +60,13 @@ def coupled(pairs: Sequence[Complexes]) -> Complexes:
     return shares / shares.sum(axis=1, keepdims=True) * np.mean(pairs, axis=0).sum(axis=1, keepdims=True)
 
 
+def synthesised(spectra: Complexes) -> Floats:
+    """(T, HOP): the hop that each frame completes."""
+    synthesiser = Synthesiser(HANN)
+    return np.array([synthesiser.push(spectrum.copy()) for spectrum in spectra])
+
+
 def _sound(spectra: Complexes) -> Floats:
     """(T, HOP), in step with the newest samples of each frame."""
-    synthesiser, late = Synthesiser(HANN), HANN.span - HOP
-    sound = np.concatenate([synthesiser.push(spectrum.copy()) for spectrum in spectra])
-    return np.pad(sound[late:], (0, late)).reshape(-1, HOP)
+    late = HANN.span - HOP
+    return np.pad(synthesised(spectra).ravel()[late:], (0, late)).reshape(-1, HOP)

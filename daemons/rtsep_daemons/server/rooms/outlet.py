@@ -11,7 +11,7 @@ from rtsep_daemons.server.metrics import Metrics
 
 # A client that does not read loses sound first, and words only after minutes more.
 _MAX_WAITING_SOUND, _MAX_WAITING = 1000, 3000
-_PERISHABLE = ("audio/", "speakers/", wire.MICROPHONE)
+_PERISHABLE = ("audio/", "speakers/", wire.MICROPHONE, wire.topic(wire.MENDED))
 
 
 class Outlet:

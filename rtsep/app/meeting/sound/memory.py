@@ -15,6 +15,7 @@ from rtsep_clients.wire import SAMPLE_BYTES
 
 MAX_BYTES = 256_000_000
 _CHUNK_SAMPLES = 5 * RATE
+_OPEN_CHUNKS = 4  # one stream may be a little behind another, and mended sound comes up to 11 s late
 # libsndfile's way to ask Opus for about 32 kbit/s, which is enough to learn a voice from.
 _COMPRESSION_LEVEL = 0.9
 
@@ -38,13 +39,12 @@ class Memory(Tracks):
 
     def hear(self, talker: str, start_sample: int, pcm: bytes) -> None:
         self._end_sample = max(self._end_sample, start_sample + len(pcm) // SAMPLE_BYTES)
-        while pcm.strip(b"\0"):
+        while pcm:
             number, offset = divmod(start_sample, _CHUNK_SAMPLES)
             room_bytes = (_CHUNK_SAMPLES - offset) * SAMPLE_BYTES
             self._put(talker, number, offset * SAMPLE_BYTES, pcm[:room_bytes])
             start_sample, pcm = (number + 1) * _CHUNK_SAMPLES, pcm[room_bytes:]
-        # One stream may be a little behind another.
-        for number in sorted(each for each in self._unsealed if (each + 2) * _CHUNK_SAMPLES <= self._end_sample):
+        for number in sorted(filter(self._is_past, self._unsealed)):
             self._unsealed.remove(number)
             self._compressor.submit(self._compress, number)
 
@@ -61,10 +61,15 @@ class Memory(Tracks):
                 row += _samples(chunk)
         return total.ravel()[start_sample % _CHUNK_SAMPLES :][: end_sample - start_sample]
 
+    def _is_past(self, number: int) -> bool:
+        return (number + _OPEN_CHUNKS) * _CHUNK_SAMPLES <= self._end_sample
+
     def _put(self, talker: str, number: int, at_byte: int, pcm: bytes) -> None:
-        if number not in self._unsealed and (number + 2) * _CHUNK_SAMPLES <= self._end_sample:
+        if number not in self._unsealed and self._is_past(number):
             return
         with self._lock:
+            if talker not in self._chunks.get(number, ()) and not pcm.strip(b"\0"):
+                return
             if talker not in (chunks := self._chunks.setdefault(number, {})):
                 chunks[talker] = bytearray(_CHUNK_SAMPLES * SAMPLE_BYTES)
                 self._talkers |= {talker}
