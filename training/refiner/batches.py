@@ -6,13 +6,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from rtsep.separation.refiner.shape import NEIGHBOURS, NOW
+from rtsep.separation.refiner.shape import NEIGHBOURS, NOW, UNSIGNED_HINTS
 from rtsep.signal.framing import ASYMMETRIC, HANN, HOP, LEAD_HOPS, WINDOW
 from training.refiner.store import SCENE_HOPS, Store, StoredEvidence
 from training.steps import DEVICE, normal, tensor, uniform
 
 OWNER_HINT = 4  # 1 or −1 where only the first or the second talker is enrolled
-_LEANINGS, _UNSIGNED = slice(7, 13), 2
+_LEANINGS = slice(7, 13)
 _LEANING_JITTER = 0.2
 _NO_EVIDENCE_NATS = -40.0
 _WINDOWS, _AHEAD = tensor([HANN.analysis, ASYMMETRIC.analysis]), tensor(NEIGHBOURS)
@@ -74,7 +74,7 @@ def _changed(evidence: StoredEvidence, targets: Tensor, changes: Changes) -> tup
     hints[..., _LEANINGS] *= changes.leanings[:, :1]
     hints[..., _LEANINGS] += changes.leanings[:, 1:, None].expand(-1, -1, 2).flatten(1)
     hints = _rough_hints(hints, targets, changes).where(changes.remixed[:, None], hints)
-    hints[..., :-_UNSIGNED] *= 1 - 2 * changes.crossed[:, None]
+    hints[..., :-UNSIGNED_HINTS] *= 1 - 2 * changes.crossed[:, None]
     void, crossed = changes.remixed[:, None, None], changes.crossed[:, None, None]
     masks, expected = (part.flip(2).where(crossed, part) for part in (masks, expected))
     evidence = StoredEvidence(masks.masked_fill(void, 0.5), expected.masked_fill(void, _NO_EVIDENCE_NATS), noise, hints)

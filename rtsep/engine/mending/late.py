@@ -11,7 +11,7 @@ from scipy import ndimage
 from rtsep.arrays import Floats
 from rtsep.engine.background import Background
 from rtsep.engine.mending.mender import WAITED_HOPS, Job, Mender
-from rtsep.engine.mending.parting import synthesised
+from rtsep.engine.mending.parting import is_whole, synthesised
 from rtsep.events import Audio, Event, Mended
 from rtsep.separation.refiner.hindsight import session
 from rtsep.signal.framing import HANN, HOP
@@ -62,8 +62,7 @@ class LateMender:
         if self._is_over:
             return None
         spectra, hops = job.work(), slice(job.overlap.first_hop - job.first_hop, job.overlap.end_hop - job.first_hop)
-        is_whole = ndimage.minimum_filter1d(spectra.any(axis=(1, 2)), 2 * HANN.lead_hops + 1, mode="constant")
-        shares = np.repeat(is_whole[hops], HOP).astype(np.float32)
+        shares = np.repeat(is_whole(spectra, HANN.lead_hops)[hops], HOP).astype(np.float32)
         shares *= ndimage.uniform_filter1d(shares, 2 * _FADE_SAMPLES, mode="constant") * 2 - 1
         return np.array([synthesised(own)[hops].ravel() for own in spectra.swapaxes(0, 1)]), shares
 

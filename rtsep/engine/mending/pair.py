@@ -68,9 +68,13 @@ class PairHearing:
                     overlapped[due.start_sample] = tracker.floor.second_share > 0
         return overlapped
 
-    def parted(self, turns: Floats) -> Complexes:
-        """(T, 2, SPECTRUM_BINS) of the last hearing, and zero where the room was quiet. `turns` is as in `refined`."""
+    def parted(self, turns: Floats, *, crossed: bool = False) -> Complexes:
+        """(T, 2, SPECTRUM_BINS) of the last hearing, and zero where the room was quiet. `turns` is as in `refined`.
+
+        If `crossed`, the network has the two in each other's seats.
+        """
         both = np.zeros((len(turns), 2, SPECTRUM_BINS), np.complex64)
         if numbers := list(self._rows):
-            both[numbers] = refined(Evidence(*map(np.array, zip(*self._rows.values(), strict=True))), turns[numbers])
+            evidence, order = Evidence(*map(np.array, zip(*self._rows.values(), strict=True))), 1 - 2 * crossed
+            both[numbers] = refined(evidence.crossed() if crossed else evidence, turns[numbers, ::order])[:, ::order]
         return both

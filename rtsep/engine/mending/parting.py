@@ -9,11 +9,12 @@ from scipy import ndimage
 from rtsep.arrays import Complexes, Floats
 from rtsep.engine.mending.pair import PairHearing, Talker
 from rtsep.engine.model import Model
-from rtsep.signal.framing import HANN, HOP, SPECTRUM_BINS
+from rtsep.signal.framing import HANN, HOP, SPECTRUM_BINS, spectrogram
 from rtsep.signal.transform import Synthesiser
 
 _PAIRS = [list(pair) for pair in combinations(range(3), 2)]
 _NEAR_HOPS = 41  # the tracker is late to notice an overlap
+_TELLING_SHARE = 0.1  # of the turns' hops; with fewer silent ones, they do little to keep two voices apart
 _PRESENT_SHARE = 0.12  # of the power; someone who is silent wins some too
 
 
@@ -29,7 +30,25 @@ def parted(model: Model, talkers: Sequence[Talker], hops: Floats, turns: Floats)
     if not wanted.any():
         return np.zeros((len(hops), 2, SPECTRUM_BINS), np.complex64)
     hearing.hear(hops)
-    return hearing.parted(turns) * wanted[:, None, None]
+    both = hearing.parted(turns)
+    if np.mean(turns < 0) < _TELLING_SHARE:
+        both = _with_second_opinion(both, hearing, hops, turns)
+    return both * wanted[:, None, None]
+
+
+def _with_second_opinion(first: Complexes, hearing: PairHearing, hops: Floats, turns: Floats) -> Complexes:
+    """The network errs otherwise with the seats crossed and the frames half a hop later, so the mean is better."""
+    hearing.hear(np.pad(hops.ravel(), (HOP // 2, 0))[: hops.size].reshape(hops.shape))
+    later = hearing.parted(turns, crossed=True)
+    sounds = (synthesised(own).ravel()[HANN.lead_hops * HOP + HOP // 2 :] for own in later.swapaxes(0, 1))
+    second = np.stack([spectrogram(np.pad(sound, (0, HOP)))[: len(hops)] for sound in sounds], axis=1)
+    are_both = is_whole(later, HANN.lead_hops + 1) & is_whole(first, 0)
+    return np.where(are_both[:, None, None], (first + second) / 2, first)
+
+
+def is_whole(spectra: Complexes, reach_hops: int) -> np.ndarray:
+    """(T,): whether every frame that near has been parted."""
+    return np.asarray(ndimage.minimum_filter1d(spectra.any(axis=(1, 2)), 2 * reach_hops + 1, mode="constant"))
 
 
 def _among_three(model: Model, talkers: Sequence[Talker], hops: Floats, turns: Floats) -> Complexes:

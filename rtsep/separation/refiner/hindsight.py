@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from rtsep.arrays import Complexes, Floats
-from rtsep.separation.refiner.shape import NEIGHBOURS
+from rtsep.separation.refiner.shape import NEIGHBOURS, UNSIGNED_HINTS
 
 if TYPE_CHECKING:
     from onnxruntime import InferenceSession
@@ -25,6 +25,12 @@ class Evidence(NamedTuple):
     band_masks: Floats
     band_spectra: Floats
     hints: Floats
+
+    def crossed(self) -> "Evidence":
+        """As if the two had changed seats."""
+        masks, spectra, hints = self.band_masks[:, ::-1], self.band_spectra[:, ::-1], self.hints.copy()
+        hints[:, :-UNSIGNED_HINTS] *= -1
+        return self._replace(band_masks=masks.copy(), band_spectra=spectra.copy(), hints=hints)
 
 
 def refined(evidence: Evidence, turns: Floats) -> Complexes:

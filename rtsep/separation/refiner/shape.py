@@ -17,6 +17,7 @@ LOW_PATCHES, HIGH_PATCHES = LOW_BINS // LOW_PATCH, HIGH_BINS // HIGH_PATCH
 PATCHES = LOW_PATCHES + HIGH_PATCHES
 SIGNATURE_HINTS, TRACKER_HINTS = 5, 10
 HINTS = SIGNATURE_HINTS + TRACKER_HINTS
+UNSIGNED_HINTS = 2  # these come last, and the rest change sign with the seats
 
 # Below 2 kHz a filter's taps are the nearest frames, and then the bins on either side.
 NEAR = 2 * NOW + 1
