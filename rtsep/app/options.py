@@ -81,7 +81,7 @@ OPTIONS = (
     Option(TEXT, "finish", bool, "", "at a stop, transcribe all that is waiting; a second stop abandons it"),
     Option(TEXT, "model", str, "ID_OR_DIR", "tiny, base (default), small, turbo, a hub id or a directory", "model"),
     Option(TEXT, "best", bool, "", "slow, and far better in overlap: turbo (1.6 GB), with whole contexts", "best"),
-    Option(TEXT, "second-hearing", bool, "", "hear the finals again with spare CPU, and revise their words"),
+    Option(TEXT, "second-hearing", bool, "", "with spare CPU, part overlaps and hear the finals again"),
     Option(TEXT, "language", str, "CODE", "such as de; auto finds each talker's, not the room's", "language"),
     Option(TEXT, "endpoint-ms", int, "MS", "the pause that ends an utterance", "endpoint_ms"),
     Option(TEXT, "max-utterance", float, "SECONDS", "cut an utterance of this length", "max_utterance_seconds"),
