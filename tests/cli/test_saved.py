@@ -142,9 +142,9 @@ def test_bad_input_gets_one_line_and_changes_nothing(rtsep, folder, streams, tmp
 
 
 def test_sound_in_memory_is_compressed_in_line_and_bounded():
-    memory, said = Memory(most_bytes=150_000), {"ann": tone(310, 0, 40 * RATE), "bob": np.zeros(40 * RATE, "<i2")}
+    memory, said = Memory(most_bytes=150_000), {"ann": tone(310, 0, 50 * RATE), "bob": np.zeros(50 * RATE, "<i2")}
     said["bob"][24 * RATE : 26 * RATE] = tone(770, 0, 2 * RATE)
-    for start in range(0, 40 * RATE, 240):
+    for start in range(0, 50 * RATE, 240):
         for talker, samples in said.items():
             memory.hear(talker, start, samples[start : start + 240].tobytes())
     memory._compressor.shutdown()
