@@ -69,7 +69,9 @@ class WhisperRecogniser:
             done_sample = (done_sample + heard[len(words)].start_sample) // 2
         is_number = bool(words) and any(map(str.isdigit, words[-1].word))  # "$79" is timed without its "dollars"
         unheard_samples = passage.first_sample + len(passage.samples) - done_sample
-        if passage.start_sample < done_sample and (is_cut or unheard_samples > _UNHEARD_SAMPLES * (1 + is_number)):
+        is_unfinished = bool(words) and words[-1].word[-1:].isalpha()  # with no stop, it is likelier to have broken off
+        least_samples = _UNHEARD_SAMPLES * (2 if is_number else 0.5 if is_unfinished else 1)
+        if passage.start_sample < done_sample and (is_cut or unheard_samples > least_samples):
             samples = passage.samples[done_sample - passage.first_sample :]
             # It has no history, since Whisper would repeat that.
             rest = replace(passage, samples=samples, first_sample=done_sample, start_sample=done_sample, history=())
