@@ -24,8 +24,9 @@ class Background:
         self._jobs.append((self._hops + hops, self._thread.submit(work), then))
 
     @property
-    def is_busy(self) -> bool:
-        return bool(self._jobs)
+    def job_count(self) -> int:
+        """Those that have yet to take effect."""
+        return len(self._jobs)
 
     def finish(self) -> None:
         """Waits for all that has been started."""

@@ -49,7 +49,7 @@ class LookingBack:
             self._note_sound()
         elif self._sound_sample <= self._asked_sample:
             self._asked_sample = max(self._asked_sample, end_sample - _LEAST_STEP_SAMPLES)
-        if self._background.is_busy:
+        if self._background.job_count:
             return
         newcomer = self._people.newcomer
         if self._is_due() or self._is_overruled or (newcomer.told and newcomer is not self._introduced):

@@ -90,6 +90,4 @@ class Floor(NamedTuple):
     speech: bool
     both: bool  # whether two have lately been speaking at once
     favour: float = 0.0  # how much of what the separator takes from the first seat is given back to it
-    chances: Mapping[Slot, float] | None = (
-        None  # that each is speaking, while more than two people may be in an overlap
-    )
+    chances: Mapping[Slot, float] | None = None  # that each is speaking, in an overlap where three or more are known

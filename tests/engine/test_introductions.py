@@ -109,7 +109,7 @@ def test_two_whom_a_user_has_named_are_not_merged_even_by_an_answer_that_was_on_
     engine._stream._looking_back._background.finish()
     monkeypatch.setattr(diariser, "cluster", as_few_as_may_be)
     hops = iter(spoken(MAN)[TURN : TURN + 200 * HOP].reshape(-1, HOP))
-    while not engine._stream._looking_back._background.is_busy:
+    while not engine._stream._looking_back._background.job_count:
         engine.push(next(hops))
     assert asked.wait(60)
     engine.rename("guest-1", "carla")

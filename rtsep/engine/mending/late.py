@@ -33,7 +33,7 @@ class LateMender:
         self._mender = Mender(stream, _LONGEST_HOPS)
         self.finder = self._mender.finder
         self._given: deque[Audio] = deque()
-        self._job_count, self._is_over = 0, False
+        self._is_over = False
         session()  # loading it would hold up the sound
 
     def hop(self, start_sample: int, samples: Floats, events: Iterable[Event], hurried: bool) -> None:
@@ -53,8 +53,7 @@ class LateMender:
 
     def _start(self, jobs: Sequence[Job]) -> None:
         for job in jobs:
-            if self._job_count < _MOST_JOBS or not self._background.live:
-                self._job_count += 1
+            if self._background.job_count < _MOST_JOBS or not self._background.live:
                 self._background.start(partial(self._sounds, job), partial(self._finish, job), _WORKING_HOPS)
 
     def _sounds(self, job: Job) -> tuple[Floats, Floats] | None:
@@ -68,7 +67,6 @@ class LateMender:
 
     def _finish(self, job: Job, made: tuple[Floats, Floats] | None) -> None:
         """It fades in from the live sound and out to it, so that there is no click."""
-        self._job_count -= 1
         slots, start_sample = [slot.current for slot in job.slots], job.overlap.first_hop * HOP
         is_forgotten = not all(slot.steps or slot.name for slot in slots)
         if not made or is_forgotten or not made[1].any() or start_sample < (self.finder.end_hop - _KEPT_HOPS) * HOP:
