@@ -10,7 +10,7 @@ from rtsep.separation.refiner.hindsight import NETWORK_PATH
 from training.hindsight.export import export, loaded
 from training.hindsight.network import HindsightNetwork
 from training.refiner import export as live
-from training.refiner.loss import score
+from training.refiner.scoring import Judge
 from training.refiner.sittings import MEETING
 from training.refiner.store import Store
 from training.refiner.stores import add_scene_options, stores
@@ -19,14 +19,16 @@ from training.shipping import ship_if_better, trainer_parser
 from training.steps import DEVICE, Steps, add_step_options
 
 KINDS = "desk", MEETING, "table", "desk", "studio", "desk", "table", MEETING
-_HOPS, _WEIGHT_DECAY, _RATE = 250, 0.05, 1e-3
+_HOPS, _WEIGHT_DECAY = 250, 0.05
+_RATE, _FURTHER_RATE = 1e-3, 5e-4
 
 
-def train(options: argparse.Namespace, network: HindsightNetwork, store: Store, development: Store) -> float:
+def train(options: argparse.Namespace, network: HindsightNetwork, store: Store, judge: Judge) -> float:
     """Returns the best development score, whose network is in the working folder."""
     steps = Steps(network, inner_matrices(network), _WEIGHT_DECAY, options)
-    for when in steps.run(lesson(network, store, _HOPS, steps.share, options), _RATE):
-        if (now := score(steps.average, development, f"{when}, {len(store.paths)} scenes")) > steps.best:
+    error = lesson(network, store, _HOPS, steps.share, options)
+    for when in steps.run(error, _FURTHER_RATE if options.further else _RATE):
+        if (now := judge.score(steps.average, f"{when}, {len(store.paths)} scenes")) > steps.best:
             steps.best = now
             export(steps.average, options.work / NETWORK_PATH.name)
     return steps.best
@@ -42,10 +44,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
     with stores(options, KINDS) as (store, development):
         torch.manual_seed(0)
         shipped = loaded(options.shipped).to(DEVICE)
-        before = score(shipped.eval(), development, "shipped")
+        judge = Judge(shipped.eval(), development)
         network = shipped.train() if options.further else HindsightNetwork.grown_from(live.loaded(refiner.WEIGHTS_PATH))
-        after = train(options, network.to(DEVICE), store, development)
-    ship_if_better(options.work / NETWORK_PATH.name, options.shipped, after, before)
+        after = train(options, network.to(DEVICE), store, judge)
+    ship_if_better(options.work / NETWORK_PATH.name, options.shipped, after, judge.shipped_score)
 
 
 if __name__ == "__main__":

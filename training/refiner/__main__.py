@@ -9,8 +9,8 @@ import torch
 from rtsep.separation.refiner.refiner import WEIGHTS_PATH
 from training.refiner.batches import stretch
 from training.refiner.export import export, loaded
-from training.refiner.loss import score
 from training.refiner.network import RefinerNetwork
+from training.refiner.scoring import Judge
 from training.refiner.sittings import MEETING
 from training.refiner.store import Store
 from training.refiner.stores import add_scene_options, stores
@@ -18,22 +18,24 @@ from training.refiner.teaching import inner_matrices, lesson
 from training.shipping import ship_if_better, trainer_parser
 from training.steps import DEVICE, Steps, add_step_options
 
-_PAIRS = ("studio", "desk", "table", "desk", "call", "studio", "desk", "studio", "table", "call")
-KINDS = tuple(kind for pair in _PAIRS for kind in (MEETING, pair))
+KINDS = (
+    "desk", MEETING, "table", "studio", "studio", "stranger", "call", MEETING,
+    "desk", MEETING, "stranger", "desk", "studio", "desk", "call", MEETING,
+)  # fmt: skip
 _HOPS, _WEIGHT_DECAY = 96, 0.05
-_RATE, _FURTHER_RATE = 4e-3, 4e-4  # at the first, small batches undo what the shipped weights know
-_BLENDS = 0.35, 0.6
+_RATE, _FURTHER_RATE = 4e-3, 3e-4  # at the first, small batches undo what the shipped weights know
+_BLENDS = 0.5, 0.75
 
 
-def train(options: argparse.Namespace, store: Store, development: Store) -> float:
+def train(options: argparse.Namespace, store: Store, judge: Judge) -> float:
     """Returns the best development score, whose weights are in the working folder: later ones may be worse."""
     network = (loaded(options.shipped) if options.further else RefinerNetwork()).to(DEVICE)
     steps = Steps(network, inner_matrices(network), _WEIGHT_DECAY, options)
 
     def consider(made: RefinerNetwork, when: str) -> None:
-        if (now := score(made, development, when)) > steps.best:
+        if (now := judge.score(made, when)) > steps.best:
             steps.best, first = now, torch.zeros(1, dtype=torch.int64, device=DEVICE)
-            export(made, stretch(development, first, first, _HOPS), options.work / "weights.npz")
+            export(made, stretch(store, first, first, _HOPS), options.work / "weights.npz")
 
     error = lesson(network, store, _HOPS, steps.share, options)
     for when in steps.run(error, _FURTHER_RATE if options.further else _RATE):
@@ -61,9 +63,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
     with stores(options, KINDS) as (store, development):
         torch.manual_seed(0)
-        before = score(loaded(options.shipped).to(DEVICE), development, "shipped")
-        after = train(options, store, development)
-    ship_if_better(options.work / "weights.npz", options.shipped, after, before)
+        judge = Judge(loaded(options.shipped).to(DEVICE), development)
+        after = train(options, store, judge)
+    ship_if_better(options.work / "weights.npz", options.shipped, after, judge.shipped_score)
 
 
 if __name__ == "__main__":

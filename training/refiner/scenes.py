@@ -42,7 +42,8 @@ class RefinerScenes:
         self._odds = self._lengths**0.7 * np.where(np.arange(len(self._speech)) < len(readers), _READER_ODDS, 1)
 
     def sitting(self, kind: str, rng: np.random.Generator) -> Iterator[RefinerScene]:
-        """Several scenes with one room, microphone and cast, since enrolling is dear."""
+        """Several scenes with one room, microphone and cast, since enrolling is dear. A "stranger" is in a studio."""
+        stranger, kind = kind == "stranger", kind.replace("stranger", "studio")
         in_room = rng.random() < (0.3 if kind == "studio" else 0.9)
         seats = self._around.seats(rng) if in_room else None
         microphone = some_microphone(rng) if kind != "studio" or rng.random() < 0.4 else np.asarray
@@ -62,7 +63,8 @@ class RefinerScenes:
             except InputError:  # the noise has drowned most of it
                 continue
         for _ in range(SCENES * (len(cast) > 1)):
-            yield _scene(kind, cast, microphone, noise, rng)
+            scene = _scene(kind, cast, microphone, noise, rng)
+            yield scene._replace(voices=(scene.voices[0], None)) if stranger else scene
 
     def _speakers(self, kind: str, rng: np.random.Generator) -> list[Floats]:
         odds = self._odds * (self._lengths > (_LEAST_STUDIO_SAMPLES if kind == "studio" else _LEAST_SAMPLES))

@@ -31,8 +31,9 @@ class Sitting(NamedTuple):
 @contextmanager
 def sittings(options: Namespace, kinds: Sequence[str]) -> Iterator[Iterator[Sitting]]:
     """Those for development and then those for training, each as soon as it is made."""
-    counts = (True, options.development_sittings), (False, options.sittings)
-    wanted = [(held_out, number, kinds[number % len(kinds)]) for held_out, count in counts for number in range(count)]
+    first = options.first_sitting
+    numbers = (True, range(options.development_sittings)), (False, range(first, first + options.sittings))
+    wanted = [(held_out, number, kinds[number % len(kinds)]) for held_out, own in numbers for number in own]
     if options.jobs == 1:
         yield map(partial(_sitting, options), wanted)
         return

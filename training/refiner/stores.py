@@ -22,6 +22,7 @@ _FIRST_SITTINGS = 10
 def add_scene_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--sittings", type=int, default=1500, help=f"each gives up to {SCENES} scenes, of 3 MB in memory and on disk")
+    add("--first-sitting", type=int, default=0, help="a further run wants others than the last run has learned")
     add("--development-sittings", type=int, default=24)
     add("--remixed", type=float, default=0.4, help="the share of scenes that are remixed at first; it falls to 0.05")
     add("--jobs", type=int, default=os.cpu_count(), help="how many processes make scenes")

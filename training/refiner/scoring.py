@@ -1,0 +1,60 @@
+"""What a refiner is judged by: its gain in each kind of held-out scene, beside the shipped one's."""
+
+import sys
+from collections import defaultdict
+from collections.abc import Mapping
+
+import numpy as np
+import torch
+from tqdm import tqdm
+
+from rtsep.separation.refiner.shape import NOW
+from training.refiner.batches import stretch
+from training.refiner.network import RefinerNetwork, empty_state
+from training.refiner.store import SCENE_HOPS, Store
+from training.steps import DEVICE, low_precision
+
+_SCORED_AT_ONCE = 8
+
+
+class Judge:
+    def __init__(self, shipped: RefinerNetwork, development: Store) -> None:
+        self._development = development
+        self._shipped = self._reported(shipped, "shipped")
+        self.shipped_score = score(self._shipped, self._shipped)
+
+    def score(self, network: RefinerNetwork, when: str) -> float:
+        return score(self._reported(network, when), self._shipped)
+
+    def _reported(self, network: RefinerNetwork, when: str) -> dict[str, float]:
+        gains = gains_db(network, self._development)
+        tqdm.write(f"{when}: " + ", ".join(f"{kind} {gain:.2f} dB" for kind, gain in gains.items()))
+        sys.stdout.flush()
+        return gains
+
+
+def score(gains: Mapping[str, float], shipped: Mapping[str, float]) -> float:
+    """The mean gain. If any kind has fallen, it is the shipped mean less the worst fall: no other kind pays for that."""
+    changes = np.array([gains[kind] - shipped[kind] for kind in shipped])
+    return float(np.mean(list(shipped.values())) + (changes.min() if changes.min() < 0 else changes.mean()))
+
+
+@torch.no_grad()
+def gains_db(network: RefinerNetwork, store: Store) -> dict[str, float]:
+    """SDR gained over the mixture, in the spectral domain, by talkers who are not alone: for each kind of scene.
+
+    Of a meeting, only the overlaps are scored.
+    """
+    gains = defaultdict[str, list[float]](list)
+    for scenes in torch.arange(len(store.paths), device=DEVICE).split(_SCORED_AT_ONCE):
+        batch = stretch(store, scenes, torch.zeros_like(scenes), SCENE_HOPS)
+        with low_precision():
+            estimates = network(batch.spectra, *network.told(batch), empty_state(len(scenes), DEVICE))[0]
+        scales = batch.scales * (batch.worths == 1)[..., None, None, None]
+        whole, before, after = (
+            ((guess - batch.targets) * scales).square().sum(dim=(0, 3, 4))
+            for guess in (0, batch.spectra[:, :, NOW, None], estimates)
+        )
+        for scene, own, gain in zip(scenes.tolist(), whole, (10 * (before / after).log10()).tolist(), strict=True):
+            gains[store.paths[scene].stem.partition("-")[0]] += gain if own.min() > 0 else []
+    return {kind: float(np.mean(own)) for kind, own in sorted(gains.items())}
