@@ -75,7 +75,7 @@ OPTIONS = (
     Option(SEPARATION, "dynamics", str, "", "what ties frames together (acoustic, or grammar)", "dynamics", DYNAMICS),
     Option(SEPARATION, "likelihood", str, "", "how two voices add", "likelihood", LIKELIHOODS),
     Option(SEPARATION, "plain", bool, "", "the paper's model alone: one band and no networks", "plain"),
-    Option(SEPARATION, "adapt", bool, "", "adapt voices even with two talkers or a grammar", "adapt"),
+    Option(SEPARATION, "adapt", bool, "", "adapt voices even to a telephone or under a grammar", "adapt"),
 
     Option(TEXT, "no-text", bool, "", "separate only; needs no speech model"),
     Option(TEXT, "finish", bool, "", "at a stop, transcribe all that is waiting; a second stop abandons it"),

@@ -66,12 +66,16 @@ class Model:
             expected=bool(named),
             model=self.speaker_model,
         )
-        self.adapts = settings.adapt or not (self.enrolled.closed or settings.grammar)
         cosine = np.dot(*self.enrolled.voiceprints[:2]) if self.enrolled.closed and settings.refined else 0
         self.hedge = float(np.interp(cosine, _TWINS_COSINES, (0, _MOST_HEDGE)))
         self.taken = frozenset(voices)
         self.voiceprint_weights, self.tracker_networks = shipped_weights(), shipped_networks()
         self.grammar: GrammarModel | None = _grammar(settings, chosen, earlier.grammar if earlier else None)
+
+    def adapts(self, narrow: bool) -> bool:
+        """Two named talkers have no diariser, and must not learn from a tracker that can hardly tell them apart."""
+        are_confused = self.enrolled.closed and (narrow or self.hedge > 0 or self.settings.plain)
+        return self.settings.adapt or not (self.settings.grammar or are_confused)
 
 
 def check_count(voices: Mapping[str, Voice], talkers: Sequence[str]) -> None:

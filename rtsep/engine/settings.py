@@ -21,7 +21,7 @@ class Settings:
     likelihood: "max" for the exact max model, or "algonquin".
     plain: the paper's model alone, with one band and no networks.
     grammar: a JSGF file to transcribe under.
-    adapt: go on learning each voice from solo speech, in memory only, even under a grammar or with two named talkers.
+    adapt: go on learning each voice, in memory only, even under a grammar or for two who are hard to tell apart.
     low_latency: 25 ms in all, for calls: asymmetric windows, and a lag of 0 whatever `lag_hops` says.
     guests: give each person who is not enrolled a stream of their own. With no voices it is on by itself.
     speakers: the fewest and the most people that there may be. A live stream heeds only the most.

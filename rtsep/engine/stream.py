@@ -71,14 +71,17 @@ class Stream:
         if self._looking_back:
             self._looking_back.hop(min(heard_sample, end_sample), newest)
         elif tracker.settled and not newest.quiet:
-            self.voices.learn(tracker.settled)
+            self.voices.learn(tracker.settled, narrow=newest.frame["narrow"])
         if self._teller:
             self._emitter.tell_turns(listener)
         for due in self._ring.due():
             if separated is None and (due.quiet or newest.quiet or self._listener):
                 events += *self._emitter.events(due, [], end_sample, listener), *self.last_words()
             else:
-                events += self._emitter.events(due, self._route(due, separated), end_sample, listener)
+                routed = self._route(due, separated)
+                if tracker.floor.both and not hurried:
+                    self.voices.overhear(due, routed, tracker)
+                events += self._emitter.events(due, routed, end_sample, listener)
                 if self._listener and separated is not None:
                     events += self._commands(due, separated)
         self.resting = newest.quiet and not self._ring

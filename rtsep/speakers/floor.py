@@ -26,6 +26,7 @@ _ESTABLISHED_SHARE = 0.15  # of the recent speech, for someone who has never spo
 _CHANCE_KEPT, _BOTH_CHANCE = 0.96, 0.5  # from step to step; and enough to take two for speaking
 _LEAST_CHANCE, _HINT_NATS = 1e-3, 4.0
 _FAVOUR_NATS, _FAVOUR_SHARPNESS = 0.5, 3.0
+VOICEPRINT_HINTS = slice(2, 4)  # how much more the latest sound is like the first seat's enrolled voiceprint
 _HALF_OPEN_ODDS = 0.04  # a second talker keeps their sound on far less than even odds
 
 # As in `slot.Floor`, with the two seats.

@@ -1,4 +1,4 @@
-"""Learns separation voices from solo speech, away from the audio path. What it learns lives in memory only."""
+"""Learns separation voices from speech, away from the audio path. What it learns lives in memory only."""
 
 from collections import deque
 from collections.abc import Sequence
@@ -22,12 +22,13 @@ _KEPT_SHARE = 0.75
 
 
 @dataclass
-class SoloSpeech:
+class LatestSpeech:
     """One person's latest log spectra, in blocks of (frames, BINS): at most 3 MB."""
 
     blocks: deque[Floats] = field(default_factory=lambda: deque(maxlen=MOST_HOPS // STEP_HOPS))
     heard_hops: int = 0  # in all
     learned_hops: int = 0  # how many of those had been heard when the voice was last learned
+    first_hops: int = FIRST_HOPS
 
     def add(self, step: Floats) -> None:
         self.blocks.append(step.astype(np.float16))
@@ -40,12 +41,17 @@ class SoloSpeech:
 
     def take(self) -> list[Floats] | None:
         """The blocks to learn from, if it is time."""
-        if self.heard_hops - self.learned_hops < min(max(self.learned_hops, FIRST_HOPS), MOST_HOPS):
+        if self.heard_hops - self.learned_hops < min(max(self.learned_hops, self.first_hops), MOST_HOPS):
             return None
-        if sum(map(len, self.blocks)) < FIRST_HOPS:
+        if sum(map(len, self.blocks)) < self.first_hops:
             return None
         self.learned_hops = self.heard_hops
         return list(self.blocks)
+
+
+def overlapped_speech() -> LatestSpeech:
+    """It has only the frames that they won, which are about a third."""
+    return LatestSpeech(first_hops=FIRST_HOPS // 3)
 
 
 def levelled(blocks: Sequence[Floats]) -> Floats:

@@ -10,7 +10,7 @@ import numpy as np
 from rtsep.arrays import Floats
 from rtsep.kernels.records import Record
 from rtsep.separation.gains import new_gain
-from rtsep.speakers.learner import SoloSpeech
+from rtsep.speakers.learner import LatestSpeech, overlapped_speech
 from rtsep.speakers.local_print import SIZE
 from rtsep.voiceprint.shape import STEP_HOPS, STEP_SECONDS
 from rtsep.voices.voice import Voice
@@ -51,8 +51,9 @@ class Slot:
     embedding: Floats = field(default_factory=lambda: np.zeros(0, np.float32))  # as a `FoundPerson`'s
     gmm_fits: Fits = field(default_factory=dict)
     gain: Record = field(default_factory=new_gain)
-    solo: SoloSpeech = field(default_factory=SoloSpeech)
-    learned: Voice | None = None  # from `solo`
+    solo: LatestSpeech = field(default_factory=LatestSpeech)
+    overlapped: LatestSpeech = field(default_factory=overlapped_speech)  # as the separator gave it
+    learned: Voice | None = None  # from those
     merged_into: "Slot | None" = None
     # Where the latest steps of speech began that the tracker gave them.
     spoken_samples: deque[int] = field(default_factory=lambda: deque(maxlen=_NOTED_STEPS))
@@ -66,7 +67,7 @@ class Slot:
         """What was learned under another name is let go."""
         if name != self.name:
             self.name, self.learned = name, None
-            self.solo = SoloSpeech(self.solo.blocks, self.solo.heard_hops)
+            self.solo, self.overlapped = LatestSpeech(self.solo.blocks, self.solo.heard_hops), overlapped_speech()
 
     def forget(self) -> None:
         """As if they had never spoken."""

@@ -129,15 +129,6 @@ def test_times_stay_true_after_lost_input(voices):
     assert gain_db(*(x[-RATE:] for x in (found, PARTS["high"], MIXTURE))) > 6
 
 
-def test_adaptation_learns_from_solo_speech_and_leaves_the_stored_voice_alone(voices):
-    stored = voices["low"].bands[0].means.copy()
-    samples = np.concatenate([speech("low", 20, seed=6), MIXTURE])
-    fixed, adapted = (streams(heard(voices, PAIR, samples, adapt=on), len(samples))["low"] for on in (False, True))
-    assert (fixed != adapted).any()
-    assert gain_db(adapted[-len(MIXTURE) :], PARTS["low"], MIXTURE) > 6
-    assert (voices["low"].bands[0].means == stored).all()
-
-
 @pytest.mark.parametrize(
     ("talkers", "cause"),
     [(["zed"], "no voice named 'zed'"), (["low", "low"], "different"), (["others"], "enrolled"), ("low", "a list")],

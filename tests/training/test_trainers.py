@@ -13,6 +13,7 @@ from rtsep.voices.archive import read_voice
 from rtsep.voices.store import BACKGROUND_PATH
 from training import background, cohort
 from training.pieces import UNFINISHED
+from training.refiner.scoring import score
 from training.shipping import ship_if_better
 from training.steps import Steps
 from training.voiceprint.__main__ import main as train_voiceprint
@@ -47,9 +48,15 @@ def test_the_voiceprint_takes_steps_and_the_engine_reads_it(data, tmp_path, monk
 def test_only_a_better_score_replaces_a_shipped_file(tmp_path):
     (made := tmp_path / "made").write_text("new")
     (shipped := tmp_path / "shipped").write_text("old")
-    for score, kept in (0.9, "old"), (1, "old"), (1.1, "new"):
-        ship_if_better(made, shipped, score, 1)
+    for made_score, kept in (0.9, "old"), (1, "old"), (1.1, "new"):
+        ship_if_better(made, shipped, made_score, 1)
         assert shipped.read_text() == kept
+
+
+def test_a_refiner_that_has_fallen_in_one_kind_of_scene_is_not_better_whatever_it_gains_in_another():
+    shipped = {"desk": 5.0, "studio": 9.0}
+    assert score({"desk": 8.0, "studio": 8.9}, shipped) < score(shipped, shipped) == 7
+    assert score({"desk": 5.4, "studio": 9.0}, shipped) == pytest.approx(7.2)
 
 
 def test_the_cohort_has_a_voiceprint_for_each_speaker_who_trains(data, tmp_path):

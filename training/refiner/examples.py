@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from rtsep.arrays import Floats
+from rtsep.arrays import Complexes, Floats
 from rtsep.engine.background import Background
 from rtsep.engine.model import Model
 from rtsep.engine.ring import Row
@@ -76,6 +76,10 @@ class _Recorder(Stream):
             "lag_hops": self.model.settings.lag_hops,
             "low_latency": self.model.settings.low_latency,
         }
+
+    def _route(self, due: Row, separated: Complexes | None) -> list[Routed]:
+        """No voice is to adapt to what was separated without the refiner."""
+        return super()._route(due, None)
 
     def _record(self, due: Row, routed: list[Routed], *_: object) -> list[Event]:
         if routed:

@@ -34,7 +34,7 @@ class Judge:
 
 
 def score(gains: Mapping[str, float], shipped: Mapping[str, float]) -> float:
-    """The mean gain. If any kind has fallen, it is the shipped mean less the worst fall: no other kind pays for that."""
+    """The mean gain. If any kind has fallen, it is the shipped mean less the worst fall, whatever the rest gain."""
     changes = np.array([gains[kind] - shipped[kind] for kind in shipped])
     return float(np.mean(list(shipped.values())) + (changes.min() if changes.min() < 0 else changes.mean()))
 
