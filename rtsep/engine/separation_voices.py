@@ -9,7 +9,7 @@ from rtsep.engine.model import Model
 from rtsep.engine.ring import Row
 from rtsep.engine.routing import Routed
 from rtsep.engine.stages import Stages
-from rtsep.signal.framing import power
+from rtsep.signal.framing import HOPS_PER_SECOND, power
 from rtsep.speakers.floor import VOICEPRINT_HINTS
 from rtsep.speakers.learner import learned_voice
 from rtsep.speakers.slot import Slot
@@ -18,6 +18,7 @@ from rtsep.voices.store import background_voice
 from rtsep.voices.voice import Voice
 
 _LEARNING_HOPS = 40
+_LEAST_OVERLAPPED_SHARE = 0.01
 
 
 class SeparationVoices:
@@ -51,7 +52,7 @@ class SeparationVoices:
         likelier = tracker.seats[sum(tracker.hints[VOICEPRINT_HINTS].tolist()) < 0]
         if slot is likelier and self.model.adapts(due.frame["narrow"]):
             slot.overlapped.add(np.log(power(spectrum[None])) - due.frame["drop_nats"])
-            if _is_seldom_alone(slot) and slot.overlapped.take():
+            if self._needs_overlaps(slot) and slot.overlapped.take():
                 self._start_learning(slot)
 
     def take_over(self, slot: Slot, rehearsed: Slot) -> None:
@@ -64,7 +65,7 @@ class SeparationVoices:
         return slot.learned or self.model.enrolled.voices.get(slot.name or "") or background_voice()
 
     def _start_learning(self, slot: Slot) -> None:
-        solo, blocks = slot.solo, [*slot.solo.blocks, *(slot.overlapped.blocks if _is_seldom_alone(slot) else ())]
+        solo, blocks = slot.solo, [*slot.solo.blocks, *(slot.overlapped.blocks if self._needs_overlaps(slot) else ())]
         base, channel = self.model.enrolled.voices.get(slot.name or ""), slot.gain["channel"].copy()
 
         def adopt(voice: Voice) -> None:
@@ -73,6 +74,7 @@ class SeparationVoices:
 
         self._background.start(lambda: learned_voice(blocks, channel, base), adopt, _LEARNING_HOPS)
 
-
-def _is_seldom_alone(slot: Slot) -> bool:
-    return slot.overlapped.heard_hops > slot.solo.heard_hops
+    def _needs_overlaps(self, slot: Slot) -> bool:
+        """Separated speech is flawed, so a little of it adds nothing to solo speech, or to a long enrolment."""
+        enrolled_hops = self.voice(slot).speech_seconds * HOPS_PER_SECOND
+        return slot.overlapped.heard_hops > max(slot.solo.heard_hops, _LEAST_OVERLAPPED_SHARE * enrolled_hops)
