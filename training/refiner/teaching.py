@@ -1,24 +1,59 @@
-"""One step's error, for either refiner."""
+"""A run of training, for either refiner."""
 
 import argparse
+import copy
 from collections.abc import Callable
+from typing import TypeVar
 
+import torch
 from torch import Tensor
 
 from training.refiner.batches import Feed
 from training.refiner.loss import Loss
 from training.refiner.network import RefinerNetwork, empty_state
+from training.refiner.scoring import Judge
 from training.refiner.store import Store
-from training.steps import DEVICE, compiled, low_precision
+from training.steps import DEVICE, Steps, compiled, low_precision
 
-_LAST_REMIXED_SHARE = 0.05
+_LAST_REMIXED_SHARE, _WEIGHT_DECAY = 0.05, 0.05
+_BLENDS = 0.5, 0.75
+Refiner = TypeVar("Refiner", bound=RefinerNetwork)
 
 
-def inner_matrices(network: RefinerNetwork) -> list[Tensor]:
+def teach(
+    network: Refiner, store: Store, judge: Judge, keep: Callable[[Refiner], None], hops: int, peak_rate: float,
+    options: argparse.Namespace,
+) -> float:  # fmt: skip
+    """Returns the best development score. It has `keep` save each network that is the best so far."""
+    first = copy.deepcopy(network).eval()
+    steps = Steps(network, _inner_matrices(network), _WEIGHT_DECAY, options)
+
+    def consider(made: Refiner, when: str) -> None:
+        if (now := judge.score(made, when)) > steps.best:
+            steps.best = now
+            keep(made)
+
+    for when in steps.run(_lesson(network, store, hops, steps.share, options), peak_rate):
+        consider(steps.average, f"{when}, {len(store.paths)} scenes")
+    for share in _BLENDS if options.further else ():
+        consider(_blended(first, steps.average, share), f"{share:.0%} of the way from the shipped weights")
+    return steps.best
+
+
+@torch.no_grad()
+def _blended(shipped: Refiner, trained: Refiner, share: float) -> Refiner:
+    """A short run also blurs what was known. Part of the way keeps more of its gain than of that harm."""
+    network = copy.deepcopy(shipped)
+    for own, new in zip(network.parameters(), trained.parameters(), strict=True):
+        own.lerp_(new, share)
+    return network
+
+
+def _inner_matrices(network: RefinerNetwork) -> list[Tensor]:
     return [p for name, p in network.named_parameters() if p.ndim == 2 and "_out" not in name and "." in name]
 
 
-def lesson(
+def _lesson(
     network: RefinerNetwork, store: Store, hops: int, done_share: Tensor, options: argparse.Namespace
 ) -> Callable[[], Tensor]:
     """Each call takes the next `hops` of every lane."""
