@@ -3,7 +3,6 @@
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import islice
 
 import numpy as np
 
@@ -36,7 +35,6 @@ from rtsep.voices.voice import OTHERS, Voice
 
 Reader = Callable[[], Iterable[Floats]]
 _NO_SPECTRA = np.zeros((0, BINS), np.float16)
-_REHEARSED_HOPS = 2 * MOST_HOPS
 _MOST_THREADS = 8  # the one that reads the frames could not keep more at work
 
 
@@ -60,7 +58,9 @@ class HindsightEngine(Engine):
 
     def _new_stream(self, model: Model) -> Stream:
         if not model.finds_people:
-            return self._named_stream(model) if can_mend(model) else super()._new_stream(model)
+            if can_mend(model):
+                return MendedStream(model, self._background, claims=self._claims)
+            return super()._new_stream(model)
         found, narrow = _diarised(model, self._read, self._cores)
         enrolled, schedule = model.enrolled.for_band(narrow), Schedule.of(found.turns, found.crowded)
         tracker = InformedTracker(
@@ -73,28 +73,13 @@ class HindsightEngine(Engine):
         self._background.finish()  # so that their voices are learned before their first words
         return stream
 
-    def _named_stream(self, model: Model) -> Stream:
-        """Their voices adapt to the room in a rehearsal of the opening."""
-        rehearsal, stream = Stream(model, self._background), MendedStream(model, self._background, claims=self._claims)
-        for start_sample, samples in islice(_hops(model, self._read), _REHEARSED_HOPS):
-            rehearsal.hop(start_sample, samples, sys.maxsize, hurried=False)
-        self._background.finish()
-        for name, slot in stream.people.named.items():
-            stream.voices.take_over(slot, rehearsal.people.named[name])
-        self._background.finish()
-        return stream
-
-
-def _hops(model: Model, read: Reader) -> Iterator[tuple[int, Floats]]:
-    """As a stream has them: the start of the hop that each frame completes, and its newest samples."""
-    cutter = Cutter()
-    hops = (samples for block in read() for samples in cutter.push(as_block(block)))
-    return ((number * HOP, samples) for number, samples in enumerate(hops, -model.windows.lead_hops))
-
 
 def _frames(model: Model, read: Reader) -> Iterator[tuple[int, Floats, Frame]]:
-    analyser, front_end = Analyser(model.windows), FrontEnd(model.windows)
-    return ((at, samples, front_end.observe(analyser.spectrum(samples))) for at, samples in _hops(model, read))
+    """As a stream has them: the start of the hop that each frame completes, its newest samples, and the frame."""
+    cutter, analyser, front_end = Cutter(), Analyser(model.windows), FrontEnd(model.windows)
+    hops = (samples for block in read() for samples in cutter.push(as_block(block)))
+    for number, samples in enumerate(hops, -model.windows.lead_hops):
+        yield number * HOP, samples, front_end.observe(analyser.spectrum(samples))
 
 
 def _batches(model: Model, read: Reader, bands: Counter[bool]) -> Iterator[Batch]:

@@ -55,12 +55,6 @@ class SeparationVoices:
             if self._needs_overlaps(slot) and slot.overlapped.take():
                 self._start_learning(slot)
 
-    def take_over(self, slot: Slot, rehearsed: Slot) -> None:
-        """Learns from all that another stream has heard of the same person."""
-        slot.gain.base[:], slot.solo, slot.overlapped = rehearsed.gain.base, rehearsed.solo, rehearsed.overlapped
-        if rehearsed.learned:
-            self._start_learning(slot)
-
     def voice(self, slot: Slot) -> Voice:
         return slot.learned or self.model.enrolled.voices.get(slot.name or "") or background_voice()
 

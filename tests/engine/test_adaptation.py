@@ -6,7 +6,6 @@ import pytest
 from scipy import signal
 
 from rtsep import Engine, Settings
-from rtsep.engine.hindsight import HindsightEngine
 from rtsep.signal.framing import RATE
 from rtsep.voices.enrolment import speech_frames
 from rtsep.voices.training import log_densities
@@ -18,7 +17,7 @@ PARTS = {name: speech(name, 12, seed=3) for name in PAIR}
 MIXTURE = sum(PARTS.values())
 
 
-def adapted_names(engine, samples=()):
+def adapted_names(engine, samples):
     engine.push(samples)
     return {name for name, slot in engine._stream.people.named.items() if slot.learned}
 
@@ -36,10 +35,6 @@ def test_two_who_are_never_alone_both_adapt_but_not_someone_beside_a_stranger(vo
     assert adapted_names(Engine(voices, PAIR), MIXTURE) == set(PAIR)
     (engine := Engine(voices, ["low", "others"])).push(MIXTURE)
     assert not engine._stream.people.named["low"].overlapped.blocks
-
-
-def test_in_a_recording_they_have_adapted_before_the_first_word(voices):
-    assert adapted_names(HindsightEngine(voices, PAIR, Settings(), lambda: [MIXTURE])) == set(PAIR)
 
 
 @pytest.mark.parametrize("confusion", ["twins", "telephone"])
