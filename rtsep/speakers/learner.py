@@ -39,14 +39,14 @@ class LatestSpeech:
         self.blocks, self.heard_hops = deque(blocks), heard_hops
         self.learned_hops *= heard_hops > _KEPT_SHARE * self.learned_hops
 
-    def take(self) -> list[Floats] | None:
-        """The blocks to learn from, if it is time."""
+    def take(self) -> bool:
+        """Whether it is time to learn from the blocks. If so, they count as learned."""
         if self.heard_hops - self.learned_hops < min(max(self.learned_hops, self.first_hops), MOST_HOPS):
-            return None
+            return False
         if sum(map(len, self.blocks)) < self.first_hops:
-            return None
+            return False
         self.learned_hops = self.heard_hops
-        return list(self.blocks)
+        return True
 
 
 def overlapped_speech() -> LatestSpeech:
