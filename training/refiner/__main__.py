@@ -9,6 +9,7 @@ from rtsep.separation.refiner.refiner import WEIGHTS_PATH
 from training.refiner.batches import stretch
 from training.refiner.export import export, loaded
 from training.refiner.network import RefinerNetwork
+from training.refiner.scenes import LONE
 from training.refiner.scoring import Judge
 from training.refiner.sittings import MEETING
 from training.refiner.stores import add_scene_options, stores
@@ -18,7 +19,7 @@ from training.steps import DEVICE, add_step_options
 
 KINDS = (
     "desk", MEETING, "table", "studio", "studio", "stranger", "call", MEETING,
-    "desk", MEETING, "stranger", "desk", "studio", "desk", "call", MEETING,
+    "desk", MEETING, "stranger", LONE, "studio", "desk", "call", MEETING,
 )  # fmt: skip
 _HOPS = 96
 _RATE, _FURTHER_RATE = 4e-3, 3e-4  # at the first, small batches undo what the shipped weights know

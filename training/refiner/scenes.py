@@ -19,6 +19,8 @@ from training.refiner.store import SCENE_HOPS
 
 _SAMPLES = SCENE_HOPS * HOP
 _CAST, SCENES = 4, 12
+LONE = "lone"
+_STUDIO_KINDS = "studio", "stranger", LONE
 _READER_ODDS = 2.0  # only they were recorded on more than one day, and the voiceprint network never heard them
 _LEAST_SAMPLES, _LEAST_STUDIO_SAMPLES = 17 * RATE, 55 * RATE
 
@@ -42,32 +44,31 @@ class RefinerScenes:
         self._odds = self._lengths**0.7 * np.where(np.arange(len(self._speech)) < len(readers), _READER_ODDS, 1)
 
     def sitting(self, kind: str, rng: np.random.Generator) -> Iterator[RefinerScene]:
-        """Several scenes with one room, microphone and cast, since enrolling is dear. A "stranger" is in a studio."""
-        stranger, kind = kind == "stranger", kind.replace("stranger", "studio")
-        in_room = rng.random() < (0.3 if kind == "studio" else 0.9)
+        """Several scenes with one room, microphone and cast, since enrolling is dear."""
+        studio = kind in _STUDIO_KINDS
+        in_room = rng.random() < (0.3 if studio else 0.9)
         seats = self._around.seats(rng) if in_room else None
-        microphone = some_microphone(rng) if kind != "studio" or rng.random() < 0.4 else np.asarray
+        microphone = some_microphone(rng) if not studio or rng.random() < 0.4 else np.asarray
         noise = self._around.noise(40 * RATE, rng) * (0.6 if in_room or rng.random() < 0.15 else 0)
         cast = []
-        for number, speech in enumerate(self._speakers(kind, rng)):
-            said, unheard = _divided(speech, rng.choice([60, 120, 300]) if kind == "studio" else None, rng)
+        for number, speech in enumerate(self._speakers(studio, rng)):
+            said, unheard = _divided(speech, rng.choice([60, 120, 300]) if studio else None, rng)
             seat = seats[number] if seats else None
-            if seats and kind != "studio" and rng.random() < (0.4 if kind == "table" else 0.7):
+            if seats and not studio and rng.random() < (0.4 if kind == "table" else 0.7):
                 # At a table this stands for a guest, whose voice is learned where they sit.
                 said = heard(said, seats[number if kind == "table" or rng.random() < 0.15 else -1])
                 said = microphone(said + np.resize(noise, len(said)))
-            elif kind != "studio" and rng.random() < 0.3:
+            elif not studio and rng.random() < 0.3:
                 said = coloured(heard(said, self._around.seats(rng)[0]), rooms.microphone(rng))
             try:
                 cast.append(Talker(enroll("talker", [said.astype(np.float32)]), unheard, seat))
             except InputError:  # the noise has drowned most of it
                 continue
         for _ in range(SCENES * (len(cast) > 1)):
-            scene = _scene(kind, cast, microphone, noise, rng)
-            yield scene._replace(voices=(scene.voices[0], None)) if stranger else scene
+            yield _scene(kind, cast, microphone, noise, rng)
 
-    def _speakers(self, kind: str, rng: np.random.Generator) -> list[Floats]:
-        odds = self._odds * (self._lengths > (_LEAST_STUDIO_SAMPLES if kind == "studio" else _LEAST_SAMPLES))
+    def _speakers(self, studio: bool, rng: np.random.Generator) -> list[Floats]:
+        odds = self._odds * (self._lengths > (_LEAST_STUDIO_SAMPLES if studio else _LEAST_SAMPLES))
         return [self._speech[n] for n in rng.choice(len(odds), _CAST, replace=False, p=odds / odds.sum())]
 
 
@@ -90,7 +91,7 @@ def _scene(
     if kind == "table" or (kind == "call" and rng.random() < 0.3):  # each has been heard alone before
         gates = np.hstack([np.repeat(np.eye(2, dtype=np.float32), rng.integers(3 * RATE, 8 * RATE, 2), axis=1), gates])
     tracks = np.stack([_track(talker, gate, rng) for talker, gate in zip((first, second), gates, strict=True)])
-    stranger = kind == "call" or rng.random() < 0.1
+    stranger = kind == "call" or rng.random() < {"stranger": 1, LONE: 0}.get(kind, 0.1)
     tracks[1] *= 10 ** (np.clip(rng.normal(-3 * (kind == "call"), 4), -12, 12) / 20)
     noise = np.resize(np.roll(noise, rng.integers(len(noise))), tracks.shape[1])
     parts = np.stack([microphone(part) for part in (*tracks, noise)]).astype(np.float32)
@@ -112,7 +113,7 @@ def _pair(cast: list[Talker], rng: np.random.Generator) -> tuple[Talker, Talker]
 
 def _gates(kind: str, rng: np.random.Generator) -> Floats:
     """(2, N): both at once; one alone; or one hands over, with a gap or an overlap, and may come back."""
-    seconds, chance = np.arange(_SAMPLES, dtype=np.float32) / RATE, rng.random()
+    seconds, chance = np.arange(_SAMPLES, dtype=np.float32) / RATE, 0 if kind == LONE else rng.random()
     if chance > {"call": 0.62, "table": 0.5}.get(kind, 0.25):
         return np.ones((2, _SAMPLES), np.float32)
     handover, back = (20, 30) if chance < 0.07 else (rng.uniform(1.5, 5), rng.uniform(6, 10))

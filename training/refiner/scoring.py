@@ -11,10 +11,12 @@ from tqdm import tqdm
 from rtsep.separation.refiner.shape import NOW
 from training.refiner.batches import stretch
 from training.refiner.network import RefinerNetwork, empty_state
+from training.refiner.scenes import LONE
 from training.refiner.store import SCENE_HOPS, Store
 from training.steps import DEVICE, low_precision
 
 _SCORED_AT_ONCE = 8
+_UNHEARD_ERROR = 5e-4  # of a lone talker's energy
 
 
 class Judge:
@@ -43,7 +45,7 @@ def score(gains: Mapping[str, float], shipped: Mapping[str, float]) -> float:
 def gains_db(network: RefinerNetwork, store: Store) -> dict[str, float]:
     """SDR gained over the mixture, in the spectral domain, by talkers who are not alone: for each kind of scene.
 
-    Of a meeting, only the overlaps are scored.
+    Of a meeting, only the overlaps are scored. A lone talker has nothing to gain, so theirs is the SDR itself.
     """
     gains = defaultdict[str, list[float]](list)
     for scenes in torch.arange(len(store.paths), device=DEVICE).split(_SCORED_AT_ONCE):
@@ -55,6 +57,9 @@ def gains_db(network: RefinerNetwork, store: Store) -> dict[str, float]:
             ((guess - batch.targets) * scales).square().sum(dim=(0, 3, 4))
             for guess in (0, batch.spectra[:, :, NOW, None], estimates)
         )
-        for scene, own, gain in zip(scenes.tolist(), whole, (10 * (before / after).log10()).tolist(), strict=True):
-            gains[store.paths[scene].stem.partition("-")[0]] += gain if own.min() > 0 else []
+        for scene, said, mixed, left in zip(scenes.tolist(), whole, before, after, strict=True):
+            if (kind := store.paths[scene].stem.partition("-")[0]) == LONE:
+                gains[kind].append(-10 * (left[said.argmax()] / said.max() + _UNHEARD_ERROR).log10().item())
+            elif said.min() > 0:
+                gains[kind] += (10 * (mixed / left).log10()).tolist()
     return {kind: float(np.mean(own)) for kind, own in sorted(gains.items())}
