@@ -49,7 +49,8 @@ class Model:
         chosen = {name: _called(name, voices[name]) if name in voices else kept[name] for name in names}
         # One or two named talkers keep the separator's seats, and nobody else is published.
         self.fixed = 0 < len(named) <= 2 and not self.guests
-        call = self.fixed and len(names) == 1 and settings.low_latency
+        self.among_strangers = self.fixed and len(names) == 1
+        call = self.among_strangers and settings.low_latency
         self.diarised = (call or not self.fixed) and not settings.plain
         self.finds_people = self.diarised and not self.fixed  # and publishes whomever it finds
         self.fewest_people, self.most_people = settings.speakers or (1, MAX_PEOPLE)

@@ -120,10 +120,16 @@ class SpeakerTracker:
         return least if chance < least else min(chance, 1.0)
 
     def speaking(self) -> dict[int, float]:
-        """The chance that each is speaking now: by the diariser's numbers, or else by the order of the two named."""
+        """The chance that each is speaking now: by the diariser's numbers, or else by the order of the named.
+
+        Beside one named talker, all strangers count as the second.
+        """
         people, chances, speech = self.people, self._speaking.tolist(), self._hint_values[-2] + 1
-        slots = dict(enumerate(people.named.values())) if self._enrolled.closed else people.found
-        return {number: speech * chances[self._places[slot]] for number, slot in slots.items()}
+        slots = dict(enumerate(people.named.values())) if self._enrolled.pinned else people.found
+        speaking = {number: speech * chances[self._places[slot]] for number, slot in slots.items()}
+        if len(self._enrolled.pinned) == 1:
+            speaking[1] = speech * sum(chances) - speaking[0]
+        return speaking
 
     def _newcomer_odds(self) -> tuple[float, float]:
         """Of speaking alone, and beside someone."""

@@ -156,3 +156,27 @@ def test_nothing_is_mended_late_for_someone_alone_or_under_settings_that_the_net
     assert not mended_late(Engine(voices, ["low", "high"]), alone)[2]
     quick = Engine(voices, ["low", "high"], Settings(low_latency=True))
     assert not mended_late(quick, alone + speech("high", 6, seed=4))[2]
+
+
+def test_one_reader_is_parted_from_a_stranger_better_than_live(corpus):
+    readers = librispeech(corpus / "librispeech", ["1089", "5105"])
+    scene = in_room(overlapped(*readers, rng := np.random.default_rng(0), 20), rng)
+    mixture, gains_db = scene.mixture, []
+    for reader in readers:
+        voices, talkers = {reader.name: enroll(reader.name, reader.enrolment_audio(30))}, [reader.name, "others"]
+        recorded = streams(whole(voices, talkers, mixture), len(mixture))
+        every = *mended_late(Engine(voices, talkers), mixture)[:2], recorded
+        gains_db.append([gain_db(found[reader.name], scene.parts[reader.name], mixture) for found in every])
+    live_db, late_db, recorded_db = np.mean(gains_db, axis=0)
+    assert min(late_db, recorded_db) > live_db + 0.2
+
+
+def test_mending_gives_out_no_stranger_who_was_not_asked_for(voices):
+    own = speech("low", 9, seed=3)
+    mixture, voices = own + speech("high", 9, seed=3), {"low": voices["low"]}
+    live, _, mended = mended_late(Engine(voices, ["low"]), mixture)
+    assert {name for each in mended for name in each.streams} == {"low"}
+    recorded = streams(whole(voices, ["low"], mixture), len(mixture))
+    assert list(recorded) == ["low"]
+    assert level_db(recorded["low"] - live["low"], own) > -40
+    assert gain_db(recorded["low"], own, mixture) > gain_db(live["low"], own, mixture) - 0.5

@@ -10,9 +10,9 @@ from scipy import ndimage
 
 from rtsep.arrays import Floats
 from rtsep.engine.background import Background
-from rtsep.engine.mending.mender import WAITED_HOPS, Job, Mender
+from rtsep.engine.mending.mender import WAITED_HOPS, Job, Mender, mended_share
 from rtsep.engine.mending.parting import is_whole, synthesised
-from rtsep.events import Audio, Event, Mended
+from rtsep.events import UNPUBLISHED, Audio, Event, Mended
 from rtsep.separation.refiner.hindsight import session
 from rtsep.signal.framing import HANN, HOP
 
@@ -63,12 +63,13 @@ class LateMender:
         spectra, hops = job.work(), slice(job.overlap.first_hop - job.first_hop, job.overlap.end_hop - job.first_hop)
         shares = np.repeat(is_whole(spectra, HANN.lead_hops)[hops], HOP).astype(np.float32)
         shares *= ndimage.uniform_filter1d(shares, 2 * _FADE_SAMPLES, mode="constant") * 2 - 1
+        shares *= mended_share(self._stream.model)
         return np.array([synthesised(own)[hops].ravel() for own in spectra.swapaxes(0, 1)]), shares
 
     def _finish(self, job: Job, made: tuple[Floats, Floats] | None) -> None:
         """It fades in from the live sound and out to it, so that there is no click."""
         slots, start_sample = [slot.current for slot in job.slots], job.overlap.first_hop * HOP
-        is_forgotten = not all(slot.steps or slot.name for slot in slots)
+        is_forgotten = self._stream.model.finds_people and not all(slot.steps or slot.name for slot in slots)
         if not made or is_forgotten or not made[1].any() or start_sample < (self.finder.end_hop - _KEPT_HOPS) * HOP:
             return
         shares = np.trim_zeros(made[1], "b")  # or it might reach past the end of the stream
@@ -78,5 +79,6 @@ class LateMender:
                 samples = hop.samples[: len(shares) - at]
                 streams[hop.talker][at : at + len(samples)] = samples * (1 - shares[at : at + len(samples)])
         for slot, sound in zip(slots, made[0][:, : len(shares)], strict=True):
-            streams[self._stream.names.known_as(slot)] += sound * shares
+            if (name := self._stream.names.told_as(slot)) != UNPUBLISHED:
+                streams[name] += sound * shares
         self._take(Mended(start_sample, dict(streams)))

@@ -29,8 +29,12 @@ WAITED_HOPS = _TRAIL_HOPS + _LOOK_HOPS  # at most, from an overlap's end to its 
 
 def can_mend(model: Model) -> bool:
     """The hindsight refiner has learned only the default way of separating, and no voice over itself."""
-    is_usual = model.settings.usual and not (model.settings.low_latency or model.hedge)
-    return is_usual and (model.finds_people or model.enrolled.closed)
+    return model.settings.usual and not (model.settings.low_latency or model.hedge)
+
+
+def mended_share(model: Model) -> float:
+    """The rest is the live sound. Beside a stranger the two refiners err differently, and their mean is the best."""
+    return 0.5 if model.among_strangers else 1.0
 
 
 class Job(NamedTuple):
@@ -78,6 +82,9 @@ class Mender:
     def _cast(self, overlap: Overlap, first_hop: int, hops: int) -> tuple[list[Slot], Floats]:
         """Who is to be parted, and their turns."""
         model, people = self._stream.model, self._stream.people
+        if model.among_strangers:  # copies, since the tracker may yet move the name to another slot
+            slots = [copy.copy(slot) for slot in self._stream.tracker.seats]
+            return slots, overlap.speaking([0, 1], first_hop, first_hop + hops)
         if not (model.enrolled.closed or (overlap.crowded and people.named)):
             numbers = [number for number in overlap.people() if number in people.found]
             return [people.found[number] for number in numbers], overlap.speaking(numbers, first_hop, first_hop + hops)

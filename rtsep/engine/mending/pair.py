@@ -34,7 +34,8 @@ class _PairTracker(SpeakerTracker):
         self._pair: list[Slot] = []
         super().__init__(Enrolled(voices, tuple(voices), closed=len(voices) == 2), model.tracker_networks, 2)
         for slot in slots:
-            own = self.people.named[slot.name] if slot.name else self.people.new_slot()
+            stranger = self.people.new_slot() if slot.steps else self.people.newcomer
+            own = self.people.named[slot.name] if slot.name else stranger
             own.local_print, own.steps = slot.local_print, slot.steps
             if own.steps:
                 self.people.admit(own)

@@ -11,13 +11,14 @@ from rtsep.arrays import Complexes, Floats
 from rtsep.diarisation.diariser import Diarisation
 from rtsep.engine.background import Background
 from rtsep.engine.emitting import Listener
-from rtsep.engine.mending.mender import WAITED_HOPS, Job, Mender
+from rtsep.engine.mending.mender import WAITED_HOPS, Job, Mender, mended_share
 from rtsep.engine.model import Model
 from rtsep.engine.names import Names
 from rtsep.engine.overlaps import OverlapStream
 from rtsep.engine.ring import FrameRing, Row
 from rtsep.engine.routing import Routed
 from rtsep.engine.stages import CompiledStages
+from rtsep.engine.stream import Stream
 from rtsep.events import Event
 from rtsep.separation.gains import new_gain
 from rtsep.signal.framing import HOP, power
@@ -47,14 +48,18 @@ class _Scout:
 
 
 class MendedStream(OverlapStream):
-    """Two named talkers have no diariser, and all of their sound is looked at."""
+    """Named talkers have no diariser. All the sound of two is looked at.
+
+    One among strangers has a live stream run ahead, which finds the overlaps and learns the strangers' voices.
+    """
 
     def __init__(
         self, model: Model, background: Background, tracker: Tracker | None = None,
         claims: dict[str, Names] | None = None,
     ) -> None:  # fmt: skip
         super().__init__(model, background, tracker, claims)
-        self._mender, self._mending = Mender(self, LONGEST_HOPS), Background(live=False)
+        self._ahead = Stream(model, Background(live=False)) if model.among_strangers else None
+        self._mender, self._mending = Mender(self._ahead or self, LONGEST_HOPS), Background(live=False)
         self._scout: _Scout | None = None
         self._held: deque[tuple[Any, ...]] = deque()
         self._mended: dict[int, list[Routed]] = {}
@@ -69,8 +74,7 @@ class MendedStream(OverlapStream):
         self, start_sample: int, samples: Floats, end_sample: int, hurried: bool, listener: Listener | None = None
     ) -> list[Event]:
         self._held.append((start_sample, samples := samples.copy(), end_sample, hurried, listener))
-        chances = self._scout.chances(start_sample, samples) if self._scout else {}
-        self._start(self._mender.push(start_sample, samples, _BOTH if self.model.enrolled.closed else chances))
+        self._start(self._mender.push(start_sample, samples, self._chances(start_sample, samples)))
         return self._oldest() if len(self._held) > _HELD_HOPS else []
 
     def finish(self, listener: Listener | None) -> None:
@@ -81,6 +85,14 @@ class MendedStream(OverlapStream):
     def last_words(self) -> Sequence[Event]:
         return self._last_events
 
+    def _chances(self, start_sample: int, samples: Floats) -> Mapping[int, float]:
+        if self._ahead:
+            self._ahead.hop(start_sample, samples, end_sample=0, hurried=False)
+            return self._ahead.follower.speaking()
+        if self._scout:
+            return self._scout.chances(start_sample, samples)
+        return _BOTH if self.model.enrolled.closed else {}
+
     def _oldest(self) -> list[Event]:
         self._mending.push()
         return super().hop(*self._held.popleft())
@@ -88,6 +100,9 @@ class MendedStream(OverlapStream):
     def _route(self, due: Row, separated: Complexes | None) -> list[Routed]:
         if not (mended := self._mended.pop(due.start_sample // HOP, None)):
             return super()._route(due, separated)
+        if (share := mended_share(self.model)) < 1:  # the emitter adds up what has one name
+            live = [(slot, spectrum * (1 - share), active) for slot, spectrum, active in super()._route(due, separated)]
+            return [*((slot, spectrum * share, False) for slot, spectrum, _ in mended), *live]
         return [(slot, spectrum, active and self.tracker.floor.speech) for slot, spectrum, active in mended]
 
     def _start(self, jobs: Sequence[Job]) -> None:
