@@ -4,10 +4,10 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 
 from rtsep.arrays import Floats
 from rtsep.errors import InputError
+from rtsep.inference import inference_session
 from rtsep.signal.framing import RATE
 from rtsep.voiceprint.fbank import MEL_BINS, fbank
 from rtsep.voiceprint.model_files import default_file, named_file
@@ -21,13 +21,8 @@ class SpeakerModel:
     """Turns one person's speech into an embedding. Several threads may use it at once."""
 
     def __init__(self, path: Path) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        options.enable_mem_pattern = False  # it would keep a plan for each length of input
-        options.log_severity_level = 4  # failures are raised; the log would only repeat them
         try:
-            self._session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+            self._session = inference_session(path)
         except Exception as error:  # ONNX Runtime's errors share no narrower base
             raise InputError(f"{path}: not a readable ONNX model") from error
         try:

@@ -14,6 +14,7 @@ from rtsep.arrays import Floats
 from rtsep.errors import InputError
 from rtsep.files.hub import download
 from rtsep.grammar.lexicon import cmu_pronunciations
+from rtsep.inference import inference_session
 from rtsep.signal.framing import RATE
 from rtsep.text.cache import cached
 
@@ -42,11 +43,7 @@ def _synthesise(talker: str, sentences: Sequence[str]) -> Iterator[Floats]:
     config = json.loads(_fetch(f"{stem}.json").read_bytes())
     scales = np.array([config["inference"][key] for key in ("noise_scale", "length_scale", "noise_w")], np.float32)
     onnxruntime.set_seed(0)
-    options = onnxruntime.SessionOptions()
-    # The default, a spinning thread for every core in sight, crawls in a container or on a busy machine.
-    options.intra_op_num_threads = 2
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    session = onnxruntime.InferenceSession(_fetch(stem), options, ["CPUExecutionProvider"])
+    session = inference_session(_fetch(stem), threads=2)
     dictionary = cmu_pronunciations()
     for sentence in tqdm(sentences, f"synthesising {talker}", unit=" sentences", leave=False, disable=None):
         # The model expects a start mark, an end mark, and a blank between symbols.

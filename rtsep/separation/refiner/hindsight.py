@@ -46,9 +46,6 @@ def refined(evidence: Evidence, turns: Floats) -> Complexes:
 
 @cache
 def session() -> "InferenceSession":
-    import onnxruntime  # it is slow to load, and a live stream has no use for it
+    from rtsep.inference import inference_session  # it is slow to load, and a live stream has no use for it
 
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
-    options.enable_mem_pattern = options.enable_cpu_mem_arena = False  # they would keep the longest stretch's memory
-    return onnxruntime.InferenceSession(NETWORK_PATH, options, providers=["CPUExecutionProvider"])
+    return inference_session(NETWORK_PATH, arena=False)

@@ -5,10 +5,10 @@ import math
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 from numpy.lib.stride_tricks import sliding_window_view
 
 from rtsep.arrays import Floats
+from rtsep.inference import inference_session
 from rtsep.kernels.cores import usable_cores
 from rtsep.text.ctc.alphabet import Alphabet
 
@@ -28,8 +28,9 @@ class AcousticModel:
         self._field_samples = 1 + sum((kernel - 1) * math.prod(strides[:i]) for i, kernel in enumerate(kernels))
         self._taps, self._stride = kernels[0], strides[0]
         self._normalises = layout["normalises"]
-        self._front_end = _session(directory / "front_end.onnx")
-        self._encoder = _session(directory / "encoder.onnx")
+        threads = min(usable_cores(), _MOST_THREADS)
+        self._front_end = inference_session(directory / "front_end.onnx", threads)
+        self._encoder = inference_session(directory / "encoder.onnx", threads)
 
     def frame_count(self, sample_count: int) -> int:
         return max(0, (sample_count - self._field_samples) // self.frame_samples + 1)
@@ -54,14 +55,3 @@ class AcousticModel:
     def log_probs(self, features: Floats) -> Floats:
         """(T, channels) → (T, tokens)."""
         return self._encoder.run(None, {"features": features})[0]
-
-
-def _session(path: Path) -> onnxruntime.InferenceSession:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = min(usable_cores(), _MOST_THREADS)
-    # Threads that spin while idle would take the audio path's core.
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    # A memory plan is kept for each length of input, and utterances come in every length.
-    options.enable_mem_pattern = False
-    options.log_severity_level = 4  # failures are raised; the log would only repeat them
-    return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])

@@ -10,9 +10,9 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 
 from rtsep.arrays import Floats
+from rtsep.inference import inference_session
 from rtsep.text.cache import cached
 from rtsep.text.whisper.network import Alignment, Decoded, Marks
 from rtsep.text.whisper.search import TokenTree, beam_search, greedy_search
@@ -30,7 +30,9 @@ class OnnxNetwork:
         sources = [directory / "model.bin", directory / "config.json"]
         graphs = cached(f"the graphs for {directory}", sources, partial(_write_graphs, directory))
         self._encoder, self._memory, self._decoder, self._vocabulary = (
-            _session(graphs / f"{name}.onnx") for name in ("encoder", "memory", "decoder", "vocabulary")
+            # Without an arena, a third of the encoder's time goes to asking the system for memory.
+            inference_session(graphs / f"{name}.onnx", arena=name == "encoder")
+            for name in ("encoder", "memory", "decoder", "vocabulary")
         )
         self._embeddings = np.load(graphs / "embeddings.npy", mmap_mode="r")
         with np.load(graphs / "tables.npz") as tables:
@@ -110,13 +112,3 @@ def _write_graphs(directory: Path, destination: Path) -> None:
     from rtsep.text.whisper.graphs import write_graphs  # slow to import, and needed once
 
     write_graphs(directory, destination)
-
-
-def _session(path: Path) -> onnxruntime.InferenceSession:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    options.enable_mem_pattern = False  # one would be kept for each length of sound
-    # An arena never shrinks. But without one, a third of the encoder's time goes to asking the system for memory.
-    options.enable_cpu_mem_arena = path.stem == "encoder"
-    options.log_severity_level = 4  # failures are raised; the log would only repeat them
-    return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
