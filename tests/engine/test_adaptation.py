@@ -2,14 +2,16 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from scipy import signal
 
 from rtsep import Engine, Settings
+from rtsep.engine.model import Model
 from rtsep.signal.framing import RATE
 from rtsep.voices.enrolment import speech_frames
 from rtsep.voices.training import log_densities
-from tests.listening import gain_db, streams
+from tests.listening import gain_db, heard, level_db, streams
 from tests.synthetic import speech
 
 PAIR = ["low", "high"]
@@ -29,6 +31,14 @@ def test_a_voice_learns_from_solo_speech_and_the_stored_one_is_left_alone(voices
     found = streams(engine.push(MIXTURE) + engine.flush(), len(alone) + len(MIXTURE))["low"]
     assert gain_db(found[len(alone) :], PARTS["low"], MIXTURE) > 6
     assert (voices["low"].bands[0].means == stored).all()
+
+
+def test_what_is_learned_changes_the_sound(voices, monkeypatch):
+    samples = np.concatenate([speech("low", 20, seed=6), MIXTURE])
+    adapted = streams(heard(voices, PAIR, samples), len(samples))["low"]
+    monkeypatch.setattr(Model, "adapts", lambda *_: False)
+    unadapted = streams(heard(voices, PAIR, samples), len(samples))["low"]
+    assert level_db(adapted - unadapted, adapted) > -40
 
 
 def test_two_who_are_never_alone_both_adapt_but_not_someone_beside_a_stranger(voices):

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from rtsep.arrays import Complexes, Floats
+from rtsep.arrays import Floats
 from rtsep.engine.background import Background
 from rtsep.engine.model import Model
 from rtsep.engine.ring import Row
@@ -45,6 +45,8 @@ class _Recorder(Stream):
         self.seen: dict[int, dict[str, Any]] = {}
         self.seated: dict[int, tuple[Slot, ...]] = {}
         self._emitter.events = self._record  # type: ignore[method-assign, assignment]
+        # No voice is to adapt to what was separated without the refiner.
+        self.voices.overhear = lambda *_: None  # type: ignore[method-assign]
 
     def hear(self, mixture: Floats, skipped_hops: int) -> Iterator[int]:
         """Gives each hop's number, after it."""
@@ -76,10 +78,6 @@ class _Recorder(Stream):
             "lag_hops": self.model.settings.lag_hops,
             "low_latency": self.model.settings.low_latency,
         }
-
-    def _route(self, due: Row, separated: Complexes | None) -> list[Routed]:
-        """No voice is to adapt to what was separated without the refiner."""
-        return super()._route(due, None)
 
     def _record(self, due: Row, routed: list[Routed], *_: object) -> list[Event]:
         if routed:
