@@ -19,7 +19,7 @@ from training.steps import DEVICE, add_step_options
 
 KINDS = "desk", MEETING, "table", "desk", "studio", "desk", "table", MEETING
 _HOPS = 250
-_RATE, _FURTHER_RATE = 1e-3, 5e-4
+_RATE, _FURTHER_RATE = 1e-3, 3e-4
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
