@@ -39,6 +39,7 @@ def test_turns_and_words_are_moved_edited_and_deleted_live_and_outlast_a_crash(p
         page.keyboard.press(key)
     page.keyboard.type("quota.\n")
     expect(page.locator(".doubt")).to_have_count(0)
+    expect(page.locator("#rewording")).to_be_hidden()  # the edit may show first, while the dialog still has the keys
     page.keyboard.press("j")
     page.keyboard.press("Delete")
     expect(turns(page)).to_have_count(5)
