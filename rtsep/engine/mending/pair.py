@@ -34,8 +34,10 @@ class _PairTracker(SpeakerTracker):
         self._pair: list[Slot] = []
         super().__init__(Enrolled(voices, tuple(voices), closed=len(voices) == 2), model.tracker_networks, 2)
         for slot in slots:
-            stranger = self.people.new_slot() if slot.steps else self.people.newcomer
-            own = self.people.named[slot.name] if slot.name else stranger
+            if slot.name:
+                own = self.people.named[slot.name]
+            else:
+                own = self.people.new_slot() if slot.steps else self.people.newcomer
             own.local_print, own.steps = slot.local_print, slot.steps
             if own.steps:
                 self.people.admit(own)
