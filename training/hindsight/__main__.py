@@ -17,7 +17,7 @@ from training.refiner.teaching import teach
 from training.shipping import ship_if_better, trainer_parser
 from training.steps import DEVICE, add_step_options
 
-KINDS = "desk", MEETING, "table", "desk", "studio", "desk", "table", MEETING
+KINDS = "desk", MEETING, "table", "desk", "studio", "desk", "table", MEETING, "stranger"
 _HOPS = 250
 _RATE, _FURTHER_RATE = 1e-3, 3e-4
 

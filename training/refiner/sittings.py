@@ -1,7 +1,8 @@
 """Makes the refiner's scenes, a sitting at a time: several with one room, microphone and cast."""
 
 import multiprocessing
-from argparse import Namespace
+import os
+from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, partial
@@ -18,7 +19,7 @@ from training.data.timings import read_timings
 from training.data.vocal import read_vocalists
 from training.refiner.examples import meeting_examples, pair_example
 from training.refiner.meetings import Meetings
-from training.refiner.scenes import RefinerScenes
+from training.refiner.scenes import SCENES, RefinerScenes
 
 MEETING, _MEETING_SCENES = "meeting", 9
 
@@ -26,6 +27,14 @@ MEETING, _MEETING_SCENES = "meeting", 9
 class Sitting(NamedTuple):
     paths: list[Path]
     is_new: bool  # or else an earlier run made it
+
+
+def add_sitting_options(parser: ArgumentParser, count: int) -> None:
+    add = parser.add_argument
+    add("--sittings", type=int, default=count, help=f"each gives up to {SCENES} scenes, of 3 MB in memory and on disk")
+    add("--first-sitting", type=int, default=0, help="a further run wants others than the last run has learned")
+    add("--development-sittings", type=int, default=24)
+    add("--jobs", type=int, default=os.cpu_count(), help="how many processes make scenes")
 
 
 @contextmanager
@@ -40,7 +49,9 @@ def sittings(options: Namespace, kinds: Sequence[str]) -> Iterator[Iterator[Sitt
     for held_out in (True, False):  # read once, for all the processes
         _makers(options.data, held_out)
     with multiprocessing.get_context("fork").Pool(options.jobs) as pool:
-        yield pool.imap(partial(_sitting, options), wanted)
+        made = pool.imap(partial(_sitting, options), wanted)
+        pool.close()  # or its idle processes would hold gigabytes for the whole run
+        yield made
 
 
 @cache

@@ -1,7 +1,6 @@
 """Fills the stores of scenes that a refiner is trained and scored on."""
 
 import argparse
-import os
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +11,7 @@ from tqdm import trange
 
 from training.pieces import end_piece, is_piece_over
 from training.refiner.scenes import SCENES
-from training.refiner.sittings import Sitting, sittings
+from training.refiner.sittings import Sitting, add_sitting_options, sittings
 from training.refiner.store import Store
 from training.steps import aside
 
@@ -20,12 +19,9 @@ _FIRST_SITTINGS = 10
 
 
 def add_scene_options(parser: argparse.ArgumentParser) -> None:
+    add_sitting_options(parser, 1500)
     add = parser.add_argument
-    add("--sittings", type=int, default=1500, help=f"each gives up to {SCENES} scenes, of 3 MB in memory and on disk")
-    add("--first-sitting", type=int, default=0, help="a further run wants others than the last run has learned")
-    add("--development-sittings", type=int, default=24)
     add("--remixed", type=float, default=0.4, help="the share of scenes that are remixed at first; it falls to 0.05")
-    add("--jobs", type=int, default=os.cpu_count(), help="how many processes make scenes")
     add("--meanwhile", action="store_true", help="train while the scenes are still being made")
 
 
