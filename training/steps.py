@@ -10,6 +10,7 @@ import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -100,11 +101,15 @@ class Steps(Generic[Network]):
         if self._checkpoint.exists():
             self._load()
 
-    def run(self, loss: Callable[[], Tensor], peak_rate: float) -> Iterator[str]:
-        """Stops now and then, and at the end, to say how far it has come. Exits when this piece's time is up."""
+    def run(self, loss: Callable[[], Tensor], peak_rate: float, *, replayed: bool = True) -> Iterator[str]:
+        """Stops now and then, and at the end, to say how far it has come. Exits when this piece's time is up.
+
+        A `loss` that reads its examples in Python cannot be `replayed`.
+        """
         torch.manual_seed(self._done)
         options, first_share = self._options, self.share.item()
-        take_step, share, started = _replayed(lambda: self._step(loss)), first_share, time.monotonic()
+        step = partial(self._step, loss)
+        take_step, share, started = _replayed(step) if replayed else step, first_share, time.monotonic()
         with tqdm(total=options.steps, initial=self._done, desc="steps", disable=None) as progress:
             while share < 1:
                 self._rate.fill_(peak_rate * min((self._done + 1) / _WARM_UP_STEPS, 1, 1.25 * (1 - share)))

@@ -1,7 +1,7 @@
 """What the transcriber asks of a speech model, whichever kind it is."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from rtsep.arrays import Floats
@@ -30,6 +30,18 @@ class Passage:
     separated: bool = True  # or else it is the room's whole sound
     talkers: Sequence[str] = ()  # the names of the people present
     guess: Sequence[Word] = ()  # what the last partial had from `start_sample` on
+    microphone: Floats | None = None  # what the `samples` were parted from, where others spoke too
+
+    def between(self, start_sample: int, end_sample: int) -> "Passage":
+        """With only that much of the sound."""
+        kept = slice(start_sample - self.first_sample, end_sample - self.first_sample)
+        return replace(
+            self,
+            samples=self.samples[kept],
+            first_sample=start_sample,
+            start_sample=max(self.start_sample, start_sample),
+            microphone=None if self.microphone is None else self.microphone[kept],
+        )
 
 
 class Recogniser(Protocol):

@@ -12,7 +12,6 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from rtsep.arrays import Floats
 from rtsep.events import UNPUBLISHED, Turn, Word
 from rtsep.signal.framing import RATE
 from rtsep.text.language import Language
@@ -150,9 +149,13 @@ class Hearing:
         own = joined((Turn(person, start - _EDGE_SAMPLES, end + _EDGE_SAMPLES) for _, start, end in theirs), RATE)
         start_sample = max(request.start_sample, self._written_sample(person), own[0].start_sample)
         first_sample, end_sample = max(start_sample - CONTEXT_SAMPLES, 0), min(request.end_sample, own[-1].end_sample)
-        samples = self._tape.own(self._turn_log.names[person], first_sample, end_sample, theirs)
+        samples = self._tape.own(name := self._turn_log.names[person], first_sample, end_sample, theirs)
+        is_parted = self._tape.overlapped_samples(name, first_sample, theirs) > 0
+        microphone = self._tape.microphone(first_sample, end_sample) if is_parted else None
         language = self._languages[person] if self._recogniser.language == AUTO_LANGUAGE else room
-        passage = Passage(samples, first_sample, start_sample, language, self._written.get(person, []))
+        passage = Passage(
+            samples, first_sample, start_sample, language, self._written.get(person, []), microphone=microphone
+        )
         words = self._heard(passage, request.hurried)
         return {person: [word for word in words if any(start <= _middle(word) < end for _, start, end in own)]}
 
@@ -166,7 +169,7 @@ class Hearing:
         spans = [(first_sample + span.start, first_sample + min(span.stop, len(samples))) for span in found]
         if not (spans := [(start, end) for start, end in spans if end > passage.start_sample]):
             return []
-        trimmed = _trimmed(passage, samples, spans[0][0], spans[-1][1])
+        trimmed = passage.between(spans[0][0], spans[-1][1])
         named = [
             name for name in self._turn_log.names.values() if name not in (OTHERS, UNPUBLISHED) and not is_guest(name)
         ]
@@ -194,13 +197,6 @@ def _without_strays(words: list[Word]) -> list[Word]:
         if len(run) > _STRAY_WORDS or all(each.confidence >= _STRAY_CONFIDENCE for each in run)
         for word in run
     ]
-
-
-def _trimmed(passage: Passage, samples: Floats, start_sample: int, end_sample: int) -> Passage:
-    own = samples[start_sample - passage.first_sample : end_sample - passage.first_sample]
-    return replace(
-        passage, samples=own, first_sample=start_sample, start_sample=max(passage.start_sample, start_sample)
-    )
 
 
 def _middle(word: Word) -> int:

@@ -46,6 +46,26 @@ def test_two_who_speak_wholly_at_once_take_one_pass_each(live):
 
 
 @live_and_recorded
+def test_a_stream_comes_with_the_microphones_sound_only_if_it_was_parted(live):
+    class Noting(Tones):
+        language = "auto"  # so that someone alone is heard in their own stream too
+
+        def final_words(self, passage, *, hurried):
+            passages.append(passage)
+            return super().final_words(passage, hurried=hurried)
+
+    passages, alone = [], Scene(ann=[(1, ANN)])
+    lines_of(alone, Noting(alone), live=live)
+    assert [passage.microphone for passage in passages] == [None]
+    passages, scene = [], Scene(ann=[(3, ANN)], bob=[(3.02, BOB)])
+    lines_of(scene, Noting(scene), live=live)
+    assert len(passages) == 2
+    for passage in passages:
+        sound = slice(passage.first_sample, passage.first_sample + len(passage.samples))
+        assert passage.microphone == pytest.approx(sum(scene.sounds.values())[sound])
+
+
+@live_and_recorded
 def test_someone_who_cuts_in_loses_no_word_and_takes_none(live):
     class Misled(Tones):
         def read(self, passage):

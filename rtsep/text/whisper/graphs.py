@@ -18,7 +18,7 @@ _ZERO = np.array(128, np.uint8)
 
 def write_graphs(directory: Path, destination: Path) -> None:
     weights, config = Weights(directory), json.loads((directory / "config.json").read_text())
-    _Writer(weights, "encoder").encoder(destination / "encoder.onnx")
+    write_encoder(weights, destination)
     _Writer(weights, "decoder").memory(destination / "memory.onnx")
     _Writer(weights, "decoder").decoder(destination / "decoder.onnx", config["alignment_heads"])
     _Writer(weights, "decoder").vocabulary(destination / "vocabulary.onnx")
@@ -29,6 +29,10 @@ def write_graphs(directory: Path, destination: Path) -> None:
     )
 
 
+def write_encoder(weights: Weights, destination: Path) -> None:
+    _Writer(weights, "encoder").encoder(destination / "encoder.onnx")
+
+
 class _Writer(GraphWriter):
     """For one graph. A row is a frame or a token. Keys are (heads, channels, rows), values (heads, rows, channels)."""
 
@@ -36,9 +40,7 @@ class _Writer(GraphWriter):
         super().__init__()
         self._weights, self._heads = weights, int(weights.stored(f"{side}/num_heads"))
         (self._width,) = weights.shape(f"{side}/layer_norm/gamma")
-        self._layers: list[str] = []
-        while f"{(layer := f'{side}/layer_{len(self._layers)}')}/ffn/linear_0/weight" in weights:
-            self._layers.append(layer)
+        self._layers = weights.layers(side)
 
     def encoder(self, path: Path) -> None:
         """Features → frames."""

@@ -10,7 +10,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from faster_whisper.feature_extractor import FeatureExtractor
 from tokenizers import Tokenizer
 
 from rtsep.arrays import Floats
@@ -18,8 +17,10 @@ from rtsep.errors import InputError
 from rtsep.signal.framing import RATE
 from rtsep.text.best import best_threads
 from rtsep.text.cache import cached
+from rtsep.text.whisper.adapter import AdaptedEncoder, is_adaptable
 from rtsep.text.whisper.ctranslate_network import CtranslateNetwork
 from rtsep.text.whisper.device import CPU, chosen_device
+from rtsep.text.whisper.features import Features
 from rtsep.text.whisper.network import Alignment, Decoded, Encoded, Marks, Network
 from rtsep.text.whisper.onnx_network import OnnxNetwork
 
@@ -27,8 +28,6 @@ FRAME_SAMPLES = 320
 WINDOW_SAMPLES = 30 * RATE
 _WINDOW_FRAMES = WINDOW_SAMPLES // FRAME_SAMPLES
 _ENDING_FRAMES = 100
-_LEVEL_RMS = 0.05
-_FILLING_NOISE, _DITHER = 0.03, 0.001  # against the level
 # The decoder has 448 positions, of which the text may take half.
 MAX_TOKENS = 224
 _MAX_PROMPT_TOKENS = 200
@@ -48,10 +47,11 @@ class WhisperModel:
         self._tokenizer = Tokenizer.from_file(str(directory / "tokenizer.json"))
         self._marks = Marks(*map(self._token, ("endoftext", "startoftranscript", "notimestamps")))
         self._network = self._network_for(directory, at_its_best, patient)
-        self._features = FeatureExtractor(self._network.mel_count)
+        self._features = Features(self._network.mel_count)
         language_tokens = range(self._marks.start + 1, self._token("translate"))
         self._codes = {token: str(self._tokenizer.id_to_token(token)).strip("<|>") for token in language_tokens}
         self.languages = tuple(sorted(self._codes.values())) if self._network.is_multilingual else ("en",)
+        self._adapted = AdaptedEncoder(directory) if is_adaptable(directory) else None
         self.at_its_best = at_its_best
         self._ending: Floats | None = None
         if not at_its_best:
@@ -67,11 +67,19 @@ class WhisperModel:
     def text(self, tokens: Sequence[int]) -> str:
         return self._tokenizer.decode(tokens)
 
-    def encode(self, sound: Floats, context_samples: int, *, separated: bool = True) -> Encoded:
-        """The sound is padded to `context_samples`, which must hold it."""
+    def start(self, language: str, prompt: Sequence[int] = ()) -> list[int]:
+        """The tokens that come before a text."""
+        before = [self._token("startofprev"), *prompt[-_MAX_PROMPT_TOKENS:]] if prompt else []
+        task = (language, "transcribe") if self._network.is_multilingual else ()
+        return before + [self._token(name) for name in ("startoftranscript", *task, "notimestamps")]
+
+    def encode(
+        self, sound: Floats, context_samples: int, *, separated: bool = True, microphone: Floats | None = None
+    ) -> Encoded:
+        """The sound is padded to `context_samples`, which must hold it. `microphone` is what it was parted from."""
         if self._ending is None or context_samples // FRAME_SAMPLES + _ENDING_FRAMES > _WINDOW_FRAMES:
-            return self._network.encoded(self._frames(sound, WINDOW_SAMPLES, separated))
-        frames = self._frames(sound, context_samples - context_samples % FRAME_SAMPLES, separated)
+            return self._network.encoded(self._frames(sound, WINDOW_SAMPLES, separated, microphone))
+        frames = self._frames(sound, context_samples - context_samples % FRAME_SAMPLES, separated, microphone)
         return self._network.encoded(np.concatenate([frames, self._ending]))
 
     def language_probabilities(self, encoded: Encoded) -> dict[str, float]:
@@ -87,7 +95,7 @@ class WhisperModel:
         beam_size: int = 1,
     ) -> Decoded:
         """The text is made to begin with `prefix`. `prompt` is text that is not in the sound."""
-        text = self._network.decode(encoded, self._start(language, prompt), prefix, max_tokens, beam_size)
+        text = self._network.decode(encoded, self.start(language, prompt), prefix, max_tokens, beam_size)
         return text._replace(tokens=[token for token in text.tokens if token < self._marks.end])
 
     def follow(
@@ -95,11 +103,11 @@ class WhisperModel:
     ) -> tuple[list[int], Alignment]:
         """`decode` and `align` at their quickest. A good `draft` of what follows the prefix saves time."""
         frame_count = sample_count // FRAME_SAMPLES
-        return self._network.follow(encoded, self._start(language), prefix, max_tokens, frame_count, draft)
+        return self._network.follow(encoded, self.start(language), prefix, max_tokens, frame_count, draft)
 
     def align(self, encoded: Encoded, language: str, tokens: list[int], sample_count: int) -> Alignment:
         """With the first `sample_count` samples of the sound."""
-        return self._network.align(encoded, self._start(language), tokens, sample_count // FRAME_SAMPLES)
+        return self._network.align(encoded, self.start(language), tokens, sample_count // FRAME_SAMPLES)
 
     def _network_for(self, directory: Path, at_its_best: bool, patient: bool) -> Network:
         device = chosen_device(directory)
@@ -113,29 +121,15 @@ class WhisperModel:
     def _save_ending(self, directory: Path) -> None:
         np.save(directory / "ending.npy", self._frames(_buzz(), WINDOW_SAMPLES, True)[None, -_ENDING_FRAMES:])
 
-    def _frames(self, sound: Floats, length_samples: int, separated: bool) -> Floats:
-        padded = np.pad(_conditioned(sound, separated), (0, length_samples - len(sound)))
-        return self._network.frames(self._features(padded, padding=0))
-
-    def _start(self, language: str, prompt: Sequence[int] = ()) -> list[int]:
-        before = [self._token("startofprev"), *prompt[-_MAX_PROMPT_TOKENS:]] if prompt else []
-        task = (language, "transcribe") if self._network.is_multilingual else ()
-        return before + [self._token(name) for name in ("startoftranscript", *task, "notimestamps")]
+    def _frames(self, sound: Floats, length_samples: int, separated: bool, microphone: Floats | None = None) -> Floats:
+        if self._adapted and microphone is not None:
+            return self._adapted.frames(self._features.beside(sound, microphone, length_samples))
+        return self._network.frames(self._features.alone(sound, length_samples, separated))
 
     def _token(self, name: str) -> int:
         if (token := self._tokenizer.token_to_id(f"<|{name}|>")) is None:
             raise InputError(f"the speech model's tokenizer has no <|{name}|>")
         return token
-
-
-def _conditioned(sound: Floats, separated: bool) -> Floats:
-    """At the level that Whisper was taught, since its features are not normalised, and over a faint noise.
-
-    Separation leaves holes in the spectrum, as no recording does. The noise fills them, and only harms other sound.
-    """
-    noise = np.random.default_rng(0).standard_normal(len(sound), np.float32)
-    noise *= _FILLING_NOISE if separated else _DITHER
-    return _LEVEL_RMS * ((sound - sound.mean()) / (sound.std() + 1e-12) + noise)
 
 
 def _buzz() -> Floats:

@@ -41,6 +41,7 @@ class _Window(NamedTuple):
     first_sample: int
     known: list[int]
     earlier: Sequence[Word]
+    microphone: Floats | None
 
 
 class WhisperRecogniser:
@@ -68,14 +69,12 @@ class WhisperRecogniser:
         if is_cut := len(words) < len(heard):
             done_sample = (done_sample + heard[len(words)].start_sample) // 2
         is_number = bool(words) and any(map(str.isdigit, words[-1].word))  # "$79" is timed without its "dollars"
-        unheard_samples = passage.first_sample + len(passage.samples) - done_sample
+        unheard_samples = (end_sample := passage.first_sample + len(passage.samples)) - done_sample
         is_unfinished = bool(words) and words[-1].word[-1:].isalpha()  # with no stop, it is likelier to have broken off
         least_samples = _UNHEARD_SAMPLES * (2 if is_number else 0.5 if is_unfinished else 1)
         if passage.start_sample < done_sample and (is_cut or unheard_samples > least_samples):
-            samples = passage.samples[done_sample - passage.first_sample :]
-            # It has no history, since Whisper would repeat that.
-            rest = replace(passage, samples=samples, first_sample=done_sample, start_sample=done_sample, history=())
-            speech = self._detector.find(samples)
+            rest = replace(passage.between(done_sample, end_sample), history=())  # Whisper would repeat a history
+            speech = self._detector.find(rest.samples)
             words += self.final_words(rest, hurried=hurried) if speech.is_sure or (is_cut and speech.spans) else []
         return words
 
@@ -107,14 +106,15 @@ class WhisperRecogniser:
         """A text that loops is tried again with the whole 30 s, which is what the model knows best."""
         prompt = model.tokens(self._hot_words) + model.tokens(joined(window.earlier))[-40:]
         short_context = max(len(window.samples) + _FINAL_PADDING_SAMPLES, _FINAL_CONTEXT_SAMPLES)
-        encoded = model.encode(window.samples, short_context, separated=passage.separated)
+        encode = partial(model.encode, window.samples, separated=passage.separated, microphone=window.microphone)
+        encoded = encode(short_context)
         if not passage.language.is_settled:
             passage.language.observe(model.language_probabilities(encoded), len(window.samples) / RATE)
         language = passage.language.code
         limit = _token_limit(window, language)
         text = model.decode(encoded, language, window.known, limit, prompt, _BEAM_SIZE)
         if (len(text.tokens) >= limit or without_loop(text.tokens) != text.tokens) and not hurried:
-            encoded = model.encode(window.samples, WINDOW_SAMPLES, separated=passage.separated)
+            encoded = encode(WINDOW_SAMPLES)
             text = model.decode(encoded, language, window.known, limit, (), _BEAM_SIZE)
         if text.no_speech_prob > _NO_SPEECH_PROB and text.log_prob < _UNLIKELY_LOG_PROB:
             return []
@@ -148,8 +148,8 @@ def _window(passage: Passage, model: WhisperModel, known_samples: int) -> _Windo
     end_sample = passage.first_sample + len(passage.samples)
     first_sample = known[0].start_sample if known else passage.start_sample
     first_sample = max(passage.first_sample, min(first_sample, end_sample - _SHORTEST_SAMPLES))
-    samples = passage.samples[first_sample - passage.first_sample :][:WINDOW_SAMPLES]
-    return _Window(samples, first_sample, model.tokens(joined(known)), earlier)
+    heard = passage.between(first_sample, first_sample + WINDOW_SAMPLES)
+    return _Window(heard.samples, first_sample, model.tokens(joined(known)), earlier, heard.microphone)
 
 
 def _token_limit(window: _Window, language: str) -> int:

@@ -1,5 +1,6 @@
 """Reads the weights in a CTranslate2 model, which is the form that every Whisper is kept in."""
 
+import itertools
 import struct
 from pathlib import Path
 from typing import BinaryIO
@@ -36,6 +37,11 @@ class Weights:
 
     def __contains__(self, name: str) -> bool:
         return name in self._places
+
+    def layers(self, side: str) -> list[str]:
+        """The names of the "encoder" or "decoder" layers, in order."""
+        names = (f"{side}/layer_{number}" for number in itertools.count())
+        return list(itertools.takewhile(lambda name: f"{name}/ffn/linear_0/weight" in self, names))
 
     def shape(self, name: str) -> tuple[int, ...]:
         return self._places[name][1]

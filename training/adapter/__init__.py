@@ -1,0 +1,1 @@
+"""Trains Whisper's adapter for separated speech: `python -m training.adapter`."""
