@@ -127,9 +127,11 @@ def test_a_daemon_that_falls_behind_sheds_work_before_audio_and_says_so(start, p
     soundfile.write(tmp_path / "mix.wav", speech("low", 60, seed=1), RATE)
     daemon = start(*pair, "--input", tmp_path / "mix.wav")
     daemon.until("audio/low/")
-    daemon.process.send_signal(signal.SIGSTOP)
-    time.sleep(0.5)
-    daemon.process.send_signal(signal.SIGCONT)
+    for _ in range(3):  # after one stall, a quick engine may take the file as fast as it is read
+        daemon.process.send_signal(signal.SIGSTOP)
+        time.sleep(0.5)
+        daemon.process.send_signal(signal.SIGCONT)
+        time.sleep(0.5)
     dropped = daemon.until("status/", lambda status: "short of CPU" in status["hint"])["dropped"]
     assert dropped["hurried_samples"] and not dropped["input_samples"]
     daemon.until("status/", lambda status: not status["hint"])
