@@ -11,6 +11,7 @@ from scipy import ndimage
 from rtsep.arrays import Floats
 from rtsep.separation.refiner import hindsight, refiner
 from rtsep.signal.framing import ASYMMETRIC, HANN, HOP, LEAD_HOPS, RATE, WINDOW
+from rtsep.text.whisper.adapter import FIRST_LAYER
 from rtsep.text.whisper.features import Features
 from rtsep.text.whisper.model import WhisperModel
 from rtsep.text.whisper.weights import Weights
@@ -39,7 +40,7 @@ class Example(NamedTuple):
 class Examples:
     def __init__(self, directory: Path, folder: Path) -> None:
         self._teacher, self._folder = WhisperModel(directory, patient=True), folder
-        self._features = Features(Weights(directory).shape("encoder/conv1/weight")[1])
+        self._features = Features(Weights(directory).shape(f"{FIRST_LAYER}/weight")[1])
         self._live = live.loaded(refiner.WEIGHTS_PATH).to(DEVICE).eval()
         self._hindsight = mending.loaded(hindsight.NETWORK_PATH).to(DEVICE).eval()
 

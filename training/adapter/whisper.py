@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from rtsep.text.whisper.adapter import FIRST_LAYER
 from rtsep.text.whisper.weights import Weights
 from training.steps import DEVICE, tensor
 
@@ -26,9 +27,9 @@ class Whisper:
 
     def frames(self, features: Tensor, change: Change) -> Tensor:
         """The encoder. Features past its own mels reach it only through the `change`."""
-        mels = features[: self.weights.shape("encoder/conv1/weight")[1]]
-        signal = functional.conv1d(mels, *self._affine("encoder/conv1"), padding=1)
-        signal = functional.gelu(signal + change("encoder/conv1", features))
+        mels = features[: self.weights.shape(f"{FIRST_LAYER}/weight")[1]]
+        signal = functional.conv1d(mels, *self._affine(FIRST_LAYER), padding=1)
+        signal = functional.gelu(signal + change(FIRST_LAYER, features))
         rows = functional.gelu(functional.conv1d(signal, *self._affine("encoder/conv2"), stride=2, padding=1)).T
         rows = rows + self._tensor("encoder/position_encodings/encodings")[: len(rows)]
         for layer in self.weights.layers("encoder"):
