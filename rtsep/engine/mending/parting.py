@@ -31,9 +31,13 @@ def parted(model: Model, talkers: Sequence[Talker], hops: Floats, turns: Floats)
         return np.zeros((len(hops), 2, SPECTRUM_BINS), np.complex64)
     hearing.hear(hops)
     both = hearing.parted(turns)
-    if np.mean(turns < 0) < _TELLING_SHARE:
+    if not _are_telling(turns):
         both = _with_second_opinion(both, hearing, hops, turns)
     return both * wanted[:, None, None]
+
+
+def _are_telling(turns: Floats) -> bool:
+    return bool(np.mean(turns < 0) >= _TELLING_SHARE)
 
 
 def _with_second_opinion(first: Complexes, hearing: PairHearing, hops: Floats, turns: Floats) -> Complexes:
@@ -52,20 +56,32 @@ def is_whole(spectra: Complexes, reach_hops: int) -> np.ndarray:
 
 
 def _among_three(model: Model, talkers: Sequence[Talker], hops: Floats, turns: Floats) -> Complexes:
-    """Each pair is parted in the whole sound, and again once the third has been taken out."""
+    """Each pair is parted in the whole sound, and again once the third has been taken out.
+
+    The cleaner the third, the better the pair, so where the turns tell little there is one round more.
+    """
     hearings, pairs = [PairHearing(model, talkers[a], talkers[b]) for a, b in _PAIRS], []
     for pair, hearing in zip(_PAIRS, hearings, strict=True):
         hearing.hear(hops)
         pairs.append(hearing.parted(turns[:, pair]))
     rough = coupled(pairs)
-    spectra, powers = np.zeros_like(rough), np.sum(abs(rough) ** 2, axis=(0, 2))
+    powers = np.sum(abs(rough) ** 2, axis=(0, 2))
     if not turns.any() and powers.min() < _PRESENT_SHARE * powers.sum():
-        present = 2 - powers.argmin()
+        spectra, present = np.zeros_like(rough), 2 - powers.argmin()
         spectra[:, _PAIRS[present]] = pairs[present]
         return spectra
+    spectra = _without_thirds(rough, hearings, hops, turns, crossed=True)
+    return spectra if _are_telling(turns) else _without_thirds(spectra, hearings, hops, turns, crossed=False)
+
+
+def _without_thirds(
+    rough: Complexes, hearings: Sequence[PairHearing], hops: Floats, turns: Floats, *, crossed: bool
+) -> Complexes:
+    """With the seats `crossed` from the last round, the network does not repeat its mistakes."""
+    spectra = np.zeros_like(rough)
     for pair, hearing in zip(_PAIRS, hearings, strict=True):
         hearing.hear(hops - _sound(rough[:, 3 - sum(pair)]))
-        spectra[:, pair] += hearing.parted(turns[:, pair]) / 2
+        spectra[:, pair] += hearing.parted(turns[:, pair], crossed=crossed) / 2
     return spectra
 
 
