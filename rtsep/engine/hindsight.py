@@ -64,7 +64,7 @@ class HindsightEngine(Engine):
         found, narrow = _diarised(model, self._read, self._cores)
         enrolled, schedule = model.enrolled.for_band(narrow), Schedule.of(found.turns, found.crowded)
         tracker = InformedTracker(
-            enrolled, model.tracker_networks, model.most_people, schedule, model.settings.lag_hops
+            enrolled, model.tracker_networks, model.most_people, schedule, model.settings.lag_hops, model.all_named
         )
         self._background = Background(live=False, threads=min(self._cores, _MOST_THREADS))
         stream = (MendedStream if can_mend(model) else OverlapStream)(model, self._background, tracker, self._claims)

@@ -49,6 +49,7 @@ class Model:
         chosen = {name: _called(name, voices[name]) if name in voices else kept[name] for name in names}
         # One or two named talkers keep the separator's seats, and nobody else is published.
         self.fixed = 0 < len(named) <= 2 and not self.guests
+        self.all_named = bool(named) and not self.guests and OTHERS not in named  # no stranger is expected
         self.among_strangers = self.fixed and len(names) == 1
         call = self.among_strangers and settings.low_latency
         self.diarised = (call or not self.fixed) and not settings.plain

@@ -1,6 +1,6 @@
 """The tracker for a recording whose turns are known already."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Container, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +12,7 @@ from rtsep.signal.framing import HOP
 from rtsep.speakers.enrolled import Enrolled
 from rtsep.speakers.networks import Networks
 from rtsep.speakers.recent import Observation
-from rtsep.speakers.slot import Slot
+from rtsep.speakers.slot import FoundPerson, Slot
 from rtsep.speakers.tracker import SpeakerTracker
 
 _ALONE_HOPS = 10
@@ -59,14 +59,24 @@ class Schedule(NamedTuple):
 
 
 class InformedTracker(SpeakerTracker):
-    """It is left to find only the overlaps that the diariser missed, and who speaks in the long ones."""
+    """It is left to find only the overlaps that the diariser missed, and who speaks in the long ones.
+
+    If the talkers are `all_named`, it can name by elimination, since nobody is still to come.
+    """
 
     def __init__(
-        self, enrolled: Enrolled, networks: Networks, most_people: int, schedule: Schedule, lag_hops: int
-    ) -> None:
-        self._schedule, self._lag_hops, self._hop = schedule, lag_hops, 0
+        self, enrolled: Enrolled, networks: Networks, most_people: int, schedule: Schedule, lag_hops: int,
+        all_named: bool,
+    ) -> None:  # fmt: skip
+        self._schedule, self._lag_hops, self._hop, self._all_named = schedule, lag_hops, 0, all_named
         super().__init__(enrolled, networks, most_people)
         self.people.context_steps = 0  # each who was found counts, however little they say
+
+    def adopt(self, persons: Mapping[int, FoundPerson], merged: Mapping[int, int]) -> None:
+        super().adopt(persons, merged)
+        if self._all_named:
+            self.people.name_the_rest()
+            self._line_up()
 
     def chance(self, slot: Slot) -> float:
         return 1.0  # the diariser has decided

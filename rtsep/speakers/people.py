@@ -198,6 +198,19 @@ class Roster:
         self.rename(slot, name)
         return True
 
+    def name_the_rest(self) -> None:
+        """If there are as many people as names, those who are left get the names that are left, unless hopeless."""
+        left = [slot for slot in self.found.values() if not slot.name]
+        if len(self.found) != len(self.named) or min((slot.steps for slot in left), default=0) < _CONTEXT_STEPS:
+            return
+        from scipy.optimize import linear_sum_assignment  # slow to import, and seldom needed
+
+        names = [name for name, slot in self.named.items() if not slot.steps]
+        ratios = np.array([self._ratios(slot)[[self._enrolled.rows[name] for name in names]] for slot in left])
+        for row, column in zip(*linear_sum_assignment(ratios, maximize=True), strict=True):
+            if ratios[row, column] > _HOPELESS_NATS:
+                self.rename(left[row], names[column])
+
     def _best_name(self, slot: Slot, whole: Slot) -> str | None:
         enrolled, ratios = self._enrolled, self._ratios(whole)
         for rival in self.heard:  # a name stays with whoever fits it better

@@ -180,3 +180,11 @@ def test_mending_gives_out_no_stranger_who_was_not_asked_for(voices):
     assert list(recorded) == ["low"]
     assert level_db(recorded["low"] - live["low"], own) > -40
     assert gain_db(recorded["low"], own, mixture) > gain_db(live["low"], own, mixture) - 0.5
+
+
+@pytest.mark.parametrize(("others", "count"), [([], 1), (["others"], 0)])
+def test_a_recording_names_by_elimination_unless_strangers_are_expected(voices, monkeypatch, others, count):
+    monkeypatch.setattr("rtsep.speakers.people.Roster.name_the_rest", lambda people: asked.append(people))
+    asked = []
+    whole(voices, ["low", "mid", "high", *others], speech("low", 2, seed=6))
+    assert len(asked) == count

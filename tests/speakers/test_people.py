@@ -113,3 +113,26 @@ def test_a_speaker_model_outweighs_the_voiceprint_in_naming(voices):
     double = person(sound(0, voices["low"], 0.7))._replace(embedding=np.float32([0, 0, 0, 1]))
     people.follow({0: double, 1: person(sound(1))._replace(embedding=own)}, {})
     assert [slot.name for slot in people.heard] == [None, "mid"]
+
+
+@pytest.mark.parametrize(
+    ("ratios", "seconds", "names"),
+    [
+        ([[9, -9, -9], [-9, -2, -3], [-9, -2, -5]], 9, ["low", "high", "mid"]),
+        ([[9, -9, -9], [-9, -2, -9], [-9, -9, -5]], 9, ["low", "mid", None]),
+        ([[9, -9, -9], [-9, -2, -9], [-9, -9, -2]], 2, ["low", None, None]),
+        ([[9, -9, -9], [-9, -2, -9]], 9, ["low", None]),
+    ],
+    ids=["the best pairing", "not the hopeless", "not from a few words", "not if someone is missing"],
+)
+def test_the_names_that_are_left_go_to_the_people_who_are_left(voices, monkeypatch, ratios, seconds, names):
+    people = Roster(
+        Enrolled({name: voices[name] for name in ("low", "mid", "high")}, expected=True), shipped_networks()
+    )
+    monkeypatch.setattr(people, "_ratios", lambda slot: slot.local_print[:3].copy())
+    people.follow(
+        {n: person(np.resize(own, SIZE) / seconds * STEP_SECONDS, seconds) for n, own in enumerate(ratios)}, {}
+    )
+    assert [slot.name for slot in people.found.values()][1:] == [None] * (len(ratios) - 1)
+    people.name_the_rest()
+    assert [slot.name for slot in people.found.values()] == names

@@ -16,7 +16,6 @@ from rtsep.engine.model import Model
 from rtsep.separation.gains import new_gain
 from rtsep.signal.framing import HOP
 from rtsep.speakers.slot import Slot
-from rtsep.voices.voice import OTHERS
 from rtsep_clients.systems import release_free_memory
 
 if TYPE_CHECKING:
@@ -89,8 +88,7 @@ class Mender:
             numbers = [number for number in overlap.people() if number in people.found]
             return [people.found[number] for number in numbers], overlap.speaking(numbers, first_hop, first_hop + hops)
         # Where nobody is heard alone, the diariser cannot tell enrolled voices apart.
-        is_known = len(model.talkers) <= 3 and not model.guests and OTHERS not in model.talkers
-        slots = [people.named[name] for name in model.talkers if is_known]
+        slots = [people.named[name] for name in model.talkers if model.all_named and len(model.talkers) <= 3]
         return slots, np.zeros((hops, len(slots)), np.float32)
 
     def _talker(self, slot: Slot) -> Talker:
