@@ -105,16 +105,17 @@ def test_a_recording_of_any_length_comes_out_whole(voices, samples):
     assert sum(len(hop.samples) for hop in hops) == samples
 
 
-@pytest.mark.parametrize("speaking", [("low", "mid", "high"), ("low", "high")])
-def test_three_named_talkers_are_all_parted_and_one_who_is_silent_gets_nothing(voices, monkeypatch, speaking):
+@pytest.mark.parametrize("mid_gain", [1, 0.4, 0])
+def test_three_named_talkers_are_all_parted_and_one_who_is_silent_gets_nothing(voices, monkeypatch, mid_gain):
     turns = [Turn(person, start * RATE, (start + 1) * RATE) for start in range(9) for person in (0, 1)]
     crowded = Diarisation({}, {}, turns, set(turns), 0, 9 * RATE)
     monkeypatch.setattr("rtsep.engine.hindsight._diarised", lambda *_: (crowded, False))  # buzzes are not speech to it
-    parts = {name: speech(name, 9, seed=6) for name in speaking}
+    gains = {"low": 1, "mid": mid_gain, "high": 1}
+    parts = {name: gain * speech(name, 9, seed=6) for name, gain in gains.items() if gain}
     mixture = sum(parts.values())
     found = streams(whole(voices, ["low", "mid", "high"], mixture), len(mixture))
     assert min(gain_db(found[name], part, mixture) for name, part in parts.items()) > 4
-    assert "mid" in speaking or level_db(found["mid"], mixture) < -30
+    assert mid_gain or level_db(found["mid"], mixture) < -30
 
 
 def mended_late(engine, *blocks):

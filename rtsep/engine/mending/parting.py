@@ -15,7 +15,7 @@ from rtsep.signal.transform import Synthesiser
 _PAIRS = [list(pair) for pair in combinations(range(3), 2)]
 _NEAR_HOPS = 41  # the tracker is late to notice an overlap
 _TELLING_SHARE = 0.1  # of the turns' hops; with fewer silent ones, they do little to keep two voices apart
-_PRESENT_SHARE = 0.12  # of the power; someone who is silent wins some too
+_PRESENT_SHARE = 0.02  # of the power; in the first round, someone who is silent may win as much as a quiet talker
 
 
 def parted(model: Model, talkers: Sequence[Talker], hops: Floats, turns: Floats) -> Complexes:
@@ -64,13 +64,12 @@ def _among_three(model: Model, talkers: Sequence[Talker], hops: Floats, turns: F
     for pair, hearing in zip(_PAIRS, hearings, strict=True):
         hearing.hear(hops)
         pairs.append(hearing.parted(turns[:, pair]))
-    rough = coupled(pairs)
-    powers = np.sum(abs(rough) ** 2, axis=(0, 2))
+    spectra = _without_thirds(coupled(pairs), hearings, hops, turns, crossed=True)
+    powers = np.sum(abs(spectra) ** 2, axis=(0, 2))
     if not turns.any() and powers.min() < _PRESENT_SHARE * powers.sum():
-        spectra, present = np.zeros_like(rough), 2 - powers.argmin()
+        spectra, present = np.zeros_like(spectra), 2 - powers.argmin()
         spectra[:, _PAIRS[present]] = pairs[present]
         return spectra
-    spectra = _without_thirds(rough, hearings, hops, turns, crossed=True)
     return spectra if _are_telling(turns) else _without_thirds(spectra, hearings, hops, turns, crossed=False)
 
 
