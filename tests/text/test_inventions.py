@@ -1,5 +1,7 @@
 """What Whisper invents is dropped, and what was really said is not."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
@@ -89,3 +91,14 @@ def test_whisper_spells_the_name_of_someone_present_and_invents_none(recogniser)
     assert "Kathryn" not in heard(recogniser, named)
     assert heard(recogniser, named, talkers=["kathryn", "bob"]) == "Please ask Kathryn about it."
     assert heard(recogniser, nameless, talkers=["ann", "carrie", "kathryn"]) == "Can you carry it?"
+
+
+@pytest.mark.parametrize(
+    ("confidence", "text"), [(0.1, "Please read the list."), (0.4, "Please read the list. Jason.")]
+)
+def test_what_is_found_after_whisper_has_stopped_must_be_likely_by_itself(recogniser, monkeypatch, confidence, text):
+    hearings = [timed(("Please read the list.", 0.3)), [Word("Jason.", 2 * RATE, 3 * RATE, confidence)]]
+    monkeypatch.setattr(recogniser, "_final_words", lambda *_: hearings.pop(0))
+    monkeypatch.setattr(recogniser._detector, "find", lambda _: SimpleNamespace(is_sure=True))
+    assert heard(recogniser, np.zeros(RATE * 5 // 2, np.float32)) == text
+    assert not hearings

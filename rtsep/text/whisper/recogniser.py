@@ -27,6 +27,8 @@ _PARTIAL_KNOWN_SAMPLES, _PARTIAL_TOKEN_SHARE = RATE * 4 // 5, 0.6
 _SHORTEST_SAMPLES = RATE // 5
 # More than the silence that ends a passage.
 _UNHEARD_SAMPLES = RATE * 9 // 10
+# Of the words that are then found, on average. The mere tail of the last word comes out as a doubtful new one.
+_LEAST_REST_CONFIDENCE = 0.25
 # More than anyone says, so that only a loop is stopped. Other languages take more tokens for a word.
 _ENGLISH_TOKENS_PER_SECOND, _TOKENS_PER_SECOND, _SPARE_TOKENS = 7, 24, 4
 # Whisper's own rule: a text is dropped if the sound seems not to be speech and the text is unlikely too.
@@ -75,7 +77,8 @@ class WhisperRecogniser:
         if passage.start_sample < done_sample and (is_cut or unheard_samples > least_samples):
             rest = replace(passage.between(done_sample, end_sample), history=())  # Whisper would repeat a history
             speech = self._detector.find(rest.samples)
-            words += self.final_words(rest, hurried=hurried) if speech.is_sure or (is_cut and speech.spans) else []
+            more = self.final_words(rest, hurried=hurried) if speech.is_sure or (is_cut and speech.spans) else []
+            words += more if sum(word.confidence - _LEAST_REST_CONFIDENCE for word in more) >= 0 else []
         return words
 
     def _is_speech(self, window: _Window, start_sample: int, end_sample: int) -> bool:
