@@ -6,7 +6,9 @@ that changes from step to step must be a tensor that is changed in place, and no
 
 import argparse
 import copy
+import ctypes
 import math
+import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -26,6 +28,7 @@ _ON_GPU = torch.cuda.is_available()
 DEVICE = torch.device("cuda" if _ON_GPU else "cpu")
 _HAS_BFLOAT16 = _ON_GPU or torch.cpu.get_capabilities().get("avx512_bf16", False)  # it is slow on other CPUs
 _WARM_UP_STEPS, _STEPS_UNWATCHED = 100, 10
+_TRIM_THRESHOLD, _MMAP_MAX = -1, -4  # from malloc.h
 Network = TypeVar("Network", bound=nn.Module)
 
 
@@ -72,6 +75,13 @@ def _replayed(step: Callable[[], None]) -> Callable[[], None]:
     return graph.replay
 
 
+def _keep_free_memory() -> None:
+    """glibc gives large buffers back to the system, and faulting them in again takes a sixth of a CPU's step."""
+    if sys.platform == "linux" and (set_option := getattr(ctypes.CDLL(None), "mallopt", None)):
+        set_option(_MMAP_MAX, 0)
+        set_option(_TRIM_THRESHOLD, -1)
+
+
 def add_step_options(parser: argparse.ArgumentParser, steps: int, batch: int) -> None:
     parser.add_argument("--steps", type=int, default=steps)
     parser.add_argument("--minutes", type=float, default=math.inf, help="take fewer steps, if need be, to end by then")
@@ -107,6 +117,7 @@ class Steps(Generic[Network]):
         A `loss` that reads its examples in Python cannot be `replayed`.
         """
         torch.manual_seed(self._done)
+        _keep_free_memory()
         options, first_share = self._options, self.share.item()
         step = partial(self._step, loss)
         take_step, share, started = _replayed(step) if replayed else step, first_share, time.monotonic()

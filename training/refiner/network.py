@@ -16,10 +16,20 @@ from training.refiner.features import features, separated, taps_of
 State = list[Tensor]  # for each layer, (2, B, ...): its memory's outputs and cells
 
 
-def _with_neighbours(patches: Tensor) -> Tensor:
-    """(T, B, P, C) → (T, B, P, 3 C)."""
-    padded = functional.pad(patches, (0, 0, 1, 1))
-    return torch.cat([padded[:, :, :-2], patches, padded[:, :, 2:]], dim=-1)
+def _of_neighbours(layer: nn.Linear, patches: Tensor) -> Tensor:
+    """(T, B, P, C): the layer on each patch and the two beside it. As a convolution, it need not copy them."""
+    kernel = layer.weight.unflatten(1, (1, 3, -1)).permute(0, 3, 1, 2)
+    return functional.conv2d(patches.permute(0, 3, 1, 2), kernel, layer.bias, padding=(0, 1)).permute(0, 2, 3, 1)
+
+
+def _across(weights: Tensor, patches: Tensor) -> Tensor:
+    """(P, P, C) and (T, B, P, C): mixes each channel over the patches.
+
+    A product with the identity transposes several times as fast as the copies that einsum would make on a CPU.
+    """
+    identity = torch.eye(WIDTH, device=patches.device)
+    channels = (identity @ patches.reshape(-1, WIDTH).T).view(WIDTH, -1, PATCHES)
+    return ((channels @ weights.permute(2, 1, 0)).view(WIDTH, -1).T @ identity).view_as(patches)
 
 
 @torch.compiler.disable
@@ -49,8 +59,8 @@ class RefinerBlock(nn.Module):
         past, after = remembered(self.memory, self.norms[0](patches), state)
         patches = patches + self.recalled(past)
         normal = self.norms[1](patches)
-        near = self.mixed(_with_neighbours(normal)).relu()
-        far = torch.einsum("pqc,tbqc->tbpc", self.across, near) * self.gate(normal)
+        near = _of_neighbours(self.mixed, normal).relu()
+        far = _across(self.across, near) * self.gate(normal)
         return patches + self.conferred(torch.cat([near, far], dim=-1)), after
 
 
@@ -126,7 +136,7 @@ class RefinerNetwork(nn.Module):
         taps = taps_of(spectra, self.turns)
         low, high, votes = features(spectra, taps, self.sharpeners, masks, expected, noise)
         narrow = self.low_in(_patched(low, LOW_PATCH))
-        narrow = narrow + self.low_wide(_with_neighbours(narrow.relu()))
+        narrow = narrow + _of_neighbours(self.low_wide, narrow.relu())
         patches = torch.cat([narrow, self.high_in(_patched(high, HIGH_PATCH))], dim=2)
         return patches + self.places + (hints @ self.hints).view_as(patches), taps, votes
 
