@@ -5,12 +5,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import torch
 from scipy import ndimage
 
 from rtsep.arrays import Floats
 from rtsep.separation.refiner import hindsight, refiner
-from rtsep.signal.framing import ASYMMETRIC, HANN, HOP, LEAD_HOPS, RATE, WINDOW
+from rtsep.signal.framing import HOP, RATE
 from rtsep.text.whisper.adapter import FIRST_LAYER
 from rtsep.text.whisper.features import Features
 from rtsep.text.whisper.model import WhisperModel
@@ -18,10 +17,9 @@ from rtsep.text.whisper.weights import Weights
 from rtsep.text.whisper.words import without_loop
 from training.hindsight import export as mending
 from training.refiner import export as live
-from training.refiner.batches import stretch
-from training.refiner.network import RefinerNetwork, empty_state
 from training.refiner.seating import hop_powers, is_active
 from training.refiner.store import SCENE_HOPS, Store
+from training.refiner.streams import streams
 from training.steps import DEVICE
 
 _CONTEXT_SAMPLES, _MOST_TOKENS = RATE * 25 // 2, 80
@@ -58,10 +56,10 @@ class Examples:
     def _made(self, scene: Path, rng: np.random.Generator) -> Iterator[Example]:
         (store := Store(1)).add(scene)
         parts = store.arrays["parts"][0].float().cpu().numpy()
-        streams = _separated(self._hindsight if rng.random() < _MENDED_SHARE else self._live, store)
+        both = streams(self._hindsight if rng.random() < _MENDED_SHARE else self._live, store)
         if rng.random() < _ROUTED_SHARE:
-            streams = routed(streams, parts)
-        for stream, alone in zip(streams, parts[:2], strict=True):
+            both = routed(both, parts)
+        for stream, alone in zip(both, parts[:2], strict=True):
             hops = rng.integers(100, SCENE_HOPS // 2) if rng.random() < _SHORT_SHARE else SCENE_HOPS
             first = rng.integers(SCENE_HOPS - hops + 1)
             own = slice(first * HOP, (first + hops) * HOP)
@@ -78,23 +76,8 @@ class Examples:
             yield Example(features.astype(np.float16), frames.astype(np.float16), np.array(start), np.array(text))
 
 
-@torch.no_grad()
-def _separated(network: RefinerNetwork, store: Store) -> Floats:
-    """(2, N), of the store's only scene."""
-    zero = torch.zeros(1, dtype=torch.int64, device=DEVICE)
-    batch = stretch(store, zero, zero, int(store.arrays["hops"][0]))
-    estimates = network(batch.spectra, *network.told(batch), empty_state(1, DEVICE))[0] * batch.scales
-    windows = ASYMMETRIC if store.arrays["low_latency"][0] else HANN
-    frames = torch.fft.irfft(torch.complex(*estimates[:, 0].unbind(-2))).cpu().numpy()[..., -windows.span :]
-    streams = np.zeros((2, SCENE_HOPS * HOP), np.float32)
-    for number, frame in zip(store.arrays["numbers"][0].tolist(), frames, strict=False):
-        if WINDOW <= (end := (number - LEAD_HOPS) * HOP + WINDOW) <= streams.shape[1]:
-            streams[:, end - windows.span : end] += frame * windows.synthesis
-    return streams
-
-
-def routed(streams: Floats, parts: Floats) -> Floats:
+def routed(both: Floats, parts: Floats) -> Floats:
     """As in the engine, someone who speaks alone gets the microphone's sound, and the other gets none."""
     turns = ndimage.maximum_filter1d(is_active(hop_powers(parts[:2])), _TURN_HOPS)
     alone = ndimage.uniform_filter1d((turns & ~turns[::-1]).astype(np.float32), _FADE_HOPS).repeat(HOP, axis=1)
-    return streams * (1 - alone.sum(axis=0)) + alone * parts.sum(axis=0)
+    return both * (1 - alone.sum(axis=0)) + alone * parts.sum(axis=0)

@@ -100,7 +100,7 @@ def pair_example(scene: RefinerScene) -> Example:
         shares = np.array([np.subtract(*stream.seen[number]["masks"]) for number in numbers])
         lead = np.subtract(*(power(spectrogram(part, stream.model.windows)) for part in parts[:2]))
         parts = parts[[1, 0, 2]] if np.sum(shares * lead[numbers]) < 0 else parts
-    return stream.example(parts, hops - SCENE_HOPS, np.ones(hops, np.float32))
+    return stream.example(parts, hops - SCENE_HOPS, np.full(hops, scene.worth, np.float32))
 
 
 def meeting_examples(meeting: Meeting) -> Iterator[Example]:

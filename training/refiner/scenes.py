@@ -20,6 +20,7 @@ from training.refiner.store import SCENE_HOPS
 _SAMPLES = SCENE_HOPS * HOP
 _CAST, SCENES = 4, 12
 LONE = "lone"
+_LONE_WORTH = 4.0  # its errors are so small that the loss would hardly see them, but a listener does
 _STUDIO_KINDS = "studio", "stranger", LONE
 _READER_ODDS = 2.0  # only they were recorded on more than one day, and the voiceprint network never heard them
 _LEAST_SAMPLES, _LEAST_STUDIO_SAMPLES = 17 * RATE, 55 * RATE
@@ -35,6 +36,7 @@ class RefinerScene(NamedTuple):
     parts: Floats  # (3, N): each talker as the microphone hears them, and the noise. Only the end is learned from.
     voices: tuple[Voice, Voice | None]  # None for a stranger
     settings: Settings
+    worth: float  # how much each of its frames counts
 
 
 class RefinerScenes:
@@ -99,7 +101,9 @@ def _scene(
     lag_hops = 4 if rng.random() < 0.92 else int(rng.integers(4))
     settings = Settings(lag_hops=lag_hops, low_latency=low_latency, adapt=True)
     parts = (parts / parts.sum(axis=0).std()).astype(np.float16).astype(np.float32)
-    return RefinerScene(parts, (first.voice, None if stranger else second.voice), settings)
+    return RefinerScene(
+        parts, (first.voice, None if stranger else second.voice), settings, _LONE_WORTH if kind == LONE else 1
+    )
 
 
 def _pair(cast: list[Talker], rng: np.random.Generator) -> tuple[Talker, Talker]:

@@ -52,7 +52,7 @@ def gains_db(network: RefinerNetwork, store: Store) -> dict[str, float]:
         batch = stretch(store, scenes, torch.zeros_like(scenes), SCENE_HOPS)
         with low_precision():
             estimates = network(batch.spectra, *network.told(batch), empty_state(len(scenes), DEVICE))[0]
-        scales = batch.scales * (batch.worths == 1)[..., None, None, None]
+        scales = batch.scales * (batch.worths >= 1)[..., None, None, None]
         whole, before, after = (
             ((guess - batch.targets) * scales).square().sum(dim=(0, 3, 4))
             for guess in (0, batch.spectra[:, :, NOW, None], estimates)
