@@ -26,7 +26,7 @@ class SceneStretch(NamedTuple):
     targets: Tensor
     scales: Tensor  # what the spectra were divided by, or zero past a scene's end
     worths: Tensor  # (T, B): how much each frame counts
-    taught: Tensor | None  # a teacher's answers, or the targets where it has none
+    taught: Tensor | None  # the store's teacher's answers, if it has one; in a remixed scene, the targets
 
 
 class Changes(NamedTuple):

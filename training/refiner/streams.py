@@ -5,8 +5,8 @@ import torch
 from torch import Tensor
 
 from rtsep.arrays import Floats
+from rtsep.engine.mending.parting import synthesised
 from rtsep.signal.framing import ASYMMETRIC, HANN, SPECTRUM_BINS
-from rtsep.signal.transform import Synthesiser
 from training.refiner.batches import SceneStretch, stretch
 from training.refiner.network import RefinerNetwork, empty_state
 from training.refiner.store import SCENE_HOPS, Store
@@ -37,5 +37,4 @@ def _sound(frames: Tensor, store: Store) -> Floats:
     windows = ASYMMETRIC if store.arrays["low_latency"][0] else HANN
     spectra = np.zeros((SCENE_HOPS + windows.lead_hops, 2, SPECTRUM_BINS), np.complex64)
     spectra[store.arrays["numbers"][0, : len(frames)].cpu()] = torch.complex(*frames[:, 0].unbind(-2)).cpu()
-    hops = (list(map(Synthesiser(windows).push, own)) for own in spectra.swapaxes(0, 1))
-    return np.array([np.concatenate(own[windows.lead_hops :]) for own in hops])
+    return np.array([synthesised(own, windows)[windows.lead_hops :].ravel() for own in spectra.swapaxes(0, 1)])

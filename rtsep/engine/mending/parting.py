@@ -9,7 +9,7 @@ from scipy import ndimage
 from rtsep.arrays import Complexes, Floats
 from rtsep.engine.mending.pair import PairHearing, Talker
 from rtsep.engine.model import Model
-from rtsep.signal.framing import HANN, HOP, SPECTRUM_BINS, spectrogram
+from rtsep.signal.framing import HANN, HOP, SPECTRUM_BINS, Windows, spectrogram
 from rtsep.signal.transform import Synthesiser
 
 _PAIRS = [list(pair) for pair in combinations(range(3), 2)]
@@ -94,9 +94,9 @@ def coupled(pairs: Sequence[Complexes]) -> Complexes:
     return shares / shares.sum(axis=1, keepdims=True) * np.mean(pairs, axis=0).sum(axis=1, keepdims=True)
 
 
-def synthesised(spectra: Complexes) -> Floats:
+def synthesised(spectra: Complexes, windows: Windows = HANN) -> Floats:
     """(T, HOP): the hop that each frame completes."""
-    synthesiser = Synthesiser(HANN)
+    synthesiser = Synthesiser(windows)
     return np.array([synthesiser.push(spectrum.copy()) for spectrum in spectra])
 
 
