@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,8 @@ from tests.synthetic import PITCH_HZ_AND_TRACT, speech
 def pytest_configure():
     """The engine is compiled now, so that no test's patience with a command goes on that."""
     import_all(["rtsep.app.ensemble", "rtsep.diarisation.segmentation_network"], meanwhile=lambda: None)
+    if not shutil.which("nvidia-smi"):
+        os.environ["TRITON_INTERPRET"] = "1"  # it is read when torch first imports Triton
 
 
 @pytest.hookimpl(tryfirst=True)

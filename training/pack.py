@@ -14,18 +14,20 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
 import numpy as np
 import soundfile
+from huggingface_hub import constants
 from tqdm import tqdm
 
 import rtsep_clients
+from rtsep.diarisation import segmentation
 from rtsep.errors import InputError
 from rtsep.signal.framing import RATE
 from training.data.folders import DataFolder, data_folder, paths_in
 from training.data.talkers import reader_folders, recordings_in
 
-# All that the trainers import besides torch, numba, NumPy and SciPy.
+# All that the trainers import besides torch, numba, NumPy, SciPy, onnx, ONNX Runtime and huggingface_hub.
 LIBRARIES = (
-    "cffi", "filelock", "msgpack", "platformdirs", "psutil", "pycparser", "pyzmq", "soundfile", "soxr", "tqdm",
-    "typing-extensions",
+    "cffi", "filelock", "kaldi-native-fbank", "msgpack", "platformdirs", "psutil", "pycparser", "pyzmq", "soundfile",
+    "soxr", "tqdm", "typing-extensions",
 )  # fmt: skip
 _ROOT, _DATA = Path(__file__).parents[1], paths_in(Path("data"))
 _COMPRESSION = 0.96  # Opus at 16 kbit/s
@@ -44,6 +46,8 @@ def pack(options: argparse.Namespace, archive: ZipFile) -> int:
     """The crowd comes last, the longest recordings first, for as long as there is room. Returns how many fitted."""
     for package in (_ROOT / "rtsep", _ROOT / "training", Path(rtsep_clients.__path__[0])):
         _add_tree(archive, package, Path(package.name))
+    diariser = segmentation.model_file()  # a call's scenes need it
+    archive.write(diariser, "hub" / diariser.relative_to(constants.HF_HUB_CACHE))
     if options.python:
         _add_libraries(archive, options.python)
     if options.checkpoint:  # with the best weights so far, which lie beside it

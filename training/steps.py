@@ -153,7 +153,7 @@ class Steps(Generic[Network]):
 
     def _save(self, share: float) -> None:
         weights = {"network": self._network.state_dict(), "average": self.average.state_dict()}
-        optimisers = {"muon": list(self._muon.momenta.values()), "adam": self._adam.state_dict()}
+        optimisers = {"muon": self._muon.momenta, "adam": self._adam.state_dict()}
         progress = {"step": self._done, "share": share, "best": self.best}
         torch.save(weights | optimisers | progress, draft := self._options.work / "draft.pt")
         draft.replace(self._checkpoint)
@@ -162,7 +162,7 @@ class Steps(Generic[Network]):
         saved = torch.load(self._checkpoint, DEVICE)
         self._network.load_state_dict(saved["network"])
         self.average.load_state_dict(saved["average"])
-        for momentum, kept in zip(self._muon.momenta.values(), saved["muon"], strict=True):
+        for momentum, kept in zip(self._muon.momenta, saved["muon"], strict=True):
             momentum.copy_(kept)
         self._adam.load_state_dict(saved["adam"])
         self._adam.param_groups[0].update(lr=self._rate, capturable=_ON_GPU)  # loading put the old run's in their place

@@ -1,3 +1,4 @@
+import os
 import re
 import subprocess
 import sys
@@ -13,11 +14,15 @@ from training.data.vocal import read_vocalists
 from training.pack import LIBRARIES, main
 
 ROOT = Path(__file__).parents[2]
-IMPORTING = """
-import sys, numpy, training.refiner.__main__, training.voiceprint.__main__
-from training.refiner.examples import Meeting, meeting_examples
-sound = numpy.random.default_rng(0).standard_normal((3, 24000), "f")
+ON_THE_MACHINE = {"huggingface-hub", "llvmlite", "ml-dtypes", "numba", "numpy", "onnx", "onnxruntime", "scipy"}
+ACTING = """
+import sys, numpy, training.hindsight.__main__, training.voiceprint.__main__
+from rtsep import Settings
+from rtsep.voices.store import background_voice
+from training.refiner.examples import Meeting, RefinerScene, meeting_examples, pair_example
+sound = numpy.random.default_rng(0).standard_normal((3, 768 * 240), "f")
 list(meeting_examples(Meeting(sound[:1], sound[1:2], sound[2], 0)))
+pair_example(RefinerScene(sound, (background_voice(), None), Settings(low_latency=True, speaker_model="builtin"), 1))
 print(*sys.modules)
 """
 
@@ -52,11 +57,13 @@ def test_a_pack_with_no_room_for_the_crowd_is_not_made(prepared, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_the_trainers_for_a_gpu_import_no_dependency_that_a_pack_lacks():
-    modules = subprocess.run(
-        [sys.executable, "-c", IMPORTING], cwd=ROOT, capture_output=True, text=True, check=True
-    ).stdout
+def test_meetings_and_calls_are_acted_with_only_what_a_pack_and_its_machine_have(prepared, tmp_path):
+    main([str(prepared), str(tmp_path / "pack.zip"), "--speaker-seconds=1"])
+    with ZipFile(tmp_path / "pack.zip") as archive:
+        archive.extractall(tmp_path)
+    offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "hub")}
+    modules = subprocess.check_output([sys.executable, "-c", ACTING], cwd=ROOT, env=offline, text=True)
     imported = {module.replace("_", "-") for module in modules.split()}
     required = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
     names = {re.match(r"[\w-]+", each)[0] for each in required}
-    assert (imported & names) - set(LIBRARIES) == {"llvmlite", "numba", "numpy", "scipy"}
+    assert (imported & names) - set(LIBRARIES) == ON_THE_MACHINE

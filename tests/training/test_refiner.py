@@ -4,28 +4,19 @@ import shutil
 
 import numpy as np
 import pytest
-import torch
 
-from rtsep import Settings
-from rtsep.separation.refiner.hindsight import NETWORK_PATH
 from rtsep.separation.refiner.refiner import WEIGHTS_PATH
 from rtsep.separation.refiner.shape import SIGNATURE_HINTS
 from rtsep.signal.framing import HOP, RATE
-from tests import synthetic
 from tests.training.downloads import said
 from training.data.talks import Reciter
 from training.data.timings import TimedSpan, condensed
-from training.hindsight import export as hindsight
 from training.pieces import UNFINISHED
 from training.refiner.__main__ import main
-from training.refiner.batches import some_changes, stretch
-from training.refiner.examples import meeting_examples, pair_example
+from training.refiner.examples import meeting_examples
 from training.refiner.meetings import Meeting
-from training.refiner.network import empty_state
-from training.refiner.scenes import RefinerScene
 from training.refiner.seating import UNSEATED, channel_sounds, hop_powers, worths
-from training.refiner.store import SCENE_HOPS, Store
-from training.refiner.teacher import Teacher
+from training.refiner.store import SCENE_HOPS
 
 
 def test_a_meeting_is_cut_down_to_its_overlaps_of_speech_and_their_edges():
@@ -66,37 +57,21 @@ def test_each_guest_is_the_target_of_the_seat_that_the_engine_gave_them():
     )
 
 
-def test_the_taught_targets_are_the_hindsight_refiners_answers_in_either_seating(tmp_path, voices):
-    parts = np.stack([25 * synthetic.speech(name, 12, seed=3)[: SCENE_HOPS * HOP] for name in ("low", "high")])
-    scene = RefinerScene(np.vstack([parts, 0 * parts[:1]]), (voices["low"], voices["high"]), Settings(), 1)
-    np.savez(path := tmp_path / "desk-0.npz", **pair_example(scene))
-    (store := Store(1, Teacher(tmp_path / "taught"))).add(path)
-    zeros, teacher = torch.zeros(3, dtype=torch.int64), hindsight.loaded(NETWORK_PATH).eval()
-    whole = stretch(store, zeros[:1], zeros[:1], int(store.arrays["hops"][0]))
-    with torch.no_grad():
-        answers = teacher(whole.spectra, *teacher.told(whole), empty_state(1, "cpu"))[0][100:300, 0]
-    crossed, remixed = torch.tensor([[False, True, False], [False, False, True]])
-    changes = some_changes(3, torch.tensor(0))._replace(crossed=crossed, remixed=remixed)
-    batch = stretch(store, zeros, zeros + 100, 200, changes)
-    error = (batch.targets[:, 0] - answers).norm()
-    assert (batch.taught[:, 0] - answers).norm() < 0.6 * error  # as sound, they lose what no sound could have
-    assert torch.equal(batch.taught[:, 1], batch.taught[:, 0].flip(1))
-    assert torch.equal(batch.taught[:, 2], batch.targets[:, 2])
-
-
 def test_it_trains_in_pieces_and_its_kernels_agree_with_torch(data, tmp_path, monkeypatch, capsys):
     monkeypatch.setattr("training.refiner.sittings._MEETING_SCENES", 1)
     monkeypatch.setattr("training.refiner.__main__.KINDS", ["meeting", "table"])
     monkeypatch.setattr("training.refiner.scenes.SCENES", 1)
     shipped = shutil.copy(WEIGHTS_PATH, tmp_path / "shipped.npz")
     command = [data, f"--work={tmp_path}", f"--shipped={shipped}", "--further", "--jobs=1", "--piece-minutes=0"]
-    command += ["--sittings=2", "--development-sittings=1", "--steps=12", "--batch=1", "--reports=1", "--taught"]
+    command += ["--sittings=2", "--development-sittings=1", "--steps=12", "--batch=1", "--reports=1"]
+    command += [f"--scenes={tmp_path / 'shared'}"]
     for progress in ("1 of 1 sittings", "1 of 2 sittings", "2 of 2 sittings", "83% of the steps"):
         with pytest.raises(SystemExit, match=str(UNFINISHED)):
             main(command)
         assert progress in capsys.readouterr().out
     main(command)  # its export compares the two
     assert "step 12" in capsys.readouterr().out
-    assert sorted(path.name for path in tmp_path.glob("scenes/*/*")) == ["meeting-0.npz", "table-0.npz"]
+    kept = [path.parent.name for path in sorted(tmp_path.glob("shared/*/*-0.npz"))]
+    assert kept == ["development-0-meeting", "training-0-meeting", "training-1-table"]
     with np.load(WEIGHTS_PATH) as old, np.load(tmp_path / "weights.npz") as new:
         assert 0 < np.abs(new["low_out.weight"] - old["low_out.weight"]).max() < 0.01

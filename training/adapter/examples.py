@@ -15,11 +15,11 @@ from rtsep.text.whisper.features import Features
 from rtsep.text.whisper.model import WhisperModel
 from rtsep.text.whisper.weights import Weights
 from rtsep.text.whisper.words import without_loop
+from training.adapter.streams import streams
 from training.hindsight import export as mending
 from training.refiner import export as live
 from training.refiner.seating import hop_powers, is_active
 from training.refiner.store import SCENE_HOPS, Store
-from training.refiner.streams import streams
 from training.steps import DEVICE
 
 _CONTEXT_SAMPLES, _MOST_TOKENS = RATE * 25 // 2, 80

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
+import soxr
 from scipy import signal
 
 from rtsep.arrays import Floats
@@ -11,7 +12,7 @@ from rtsep.signal.framing import RATE
 from training.data import rooms
 
 SEATS = 5
-_TABLE_SAMPLES = 50
+_TABLE_SAMPLES, _RINGING_SAMPLES = 50, 16
 _CROSSOVER = signal.butter(1, 2000, fs=RATE)
 
 
@@ -46,11 +47,12 @@ def simulated_room(rng: np.random.Generator) -> list[Floats]:
 
 
 def some_room(measured: list[list[Floats]], rng: np.random.Generator) -> list[Floats]:
-    """`SEATS` responses of one room."""
+    """`SEATS` responses of one room. A measured room is made larger or smaller, so that none is learned by heart."""
     if rng.random() < 0.6:
         return simulated_room(rng)
-    responses = measured[rng.integers(len(measured))]
-    return [responses[i % len(responses)] for i in rng.permutation(max(len(responses), SEATS))[:SEATS]]
+    responses, size = measured[rng.integers(len(measured))], rng.integers(80, 106) / 100
+    chosen = (responses[i % len(responses)] for i in rng.permutation(max(len(responses), SEATS))[:SEATS])
+    return [soxr.resample(np.pad(response, (_RINGING_SAMPLES, 0)), RATE, round(RATE * size)) for response in chosen]
 
 
 def noises(root: Path, rng: np.random.Generator) -> list[Floats]:

@@ -1,6 +1,7 @@
 """Who may be learned from, and how one reader is made into several."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeVar
 
@@ -20,10 +21,12 @@ _Item = TypeVar("_Item")
 
 def readings(root: Path, development: bool = False) -> list[list[Floats]]:
     """Each one's utterances: of the training readers, or else the development readers. Never a scoring reader."""
-    return [
-        [soundfile.read(path, dtype="float32")[0] for path in recordings_in(folder)]
-        for folder in reader_folders(root, development)
-    ]
+    with ThreadPoolExecutor() as threads:
+        return list(threads.map(_utterances, reader_folders(root, development)))
+
+
+def _utterances(folder: Path) -> list[Floats]:
+    return [soundfile.read(path, dtype="float32")[0] for path in recordings_in(folder)]
 
 
 def reader_folders(root: Path, development: bool) -> list[Path]:

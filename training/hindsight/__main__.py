@@ -10,16 +10,18 @@ from rtsep.separation.refiner.hindsight import NETWORK_PATH
 from training.hindsight.export import export, loaded
 from training.hindsight.network import HindsightNetwork
 from training.refiner import export as live
+from training.refiner.__main__ import KINDS as LIVE_KINDS
+from training.refiner.scenes import LONE
 from training.refiner.scoring import Judge
-from training.refiner.sittings import MEETING
 from training.refiner.stores import add_scene_options, stores
 from training.refiner.teaching import teach
 from training.shipping import ship_if_better, trainer_parser
 from training.steps import DEVICE, add_step_options
 
-KINDS = "desk", MEETING, "table", "desk", "studio", "desk", "table", MEETING, "stranger"
-_HOPS = 250
-_RATE, _FURTHER_RATE = 1e-3, 3e-4
+# Most are in the live refiner's places, so the two can share those scenes.
+KINDS = tuple({"call": "desk", LONE: "table"}.get(kind, kind) for kind in LIVE_KINDS)
+_HOPS = 376
+_RATE, _FURTHER_RATE = 1.5e-3, 3e-4
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

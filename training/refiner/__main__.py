@@ -1,11 +1,8 @@
 """Trains the refiner, and replaces its shipped weights if it does better on held-out talkers."""
 
-import argparse
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
 
-import numpy as np
 import torch
 
 from rtsep.separation.refiner.refiner import WEIGHTS_PATH
@@ -24,36 +21,25 @@ KINDS = (
     "desk", MEETING, "table", "studio", "studio", "stranger", "call", MEETING,
     "desk", MEETING, "stranger", LONE, "studio", "desk", "call", MEETING,
 )  # fmt: skip
-_HOPS = 96
-_RATE, _FURTHER_RATE = 4e-3, 3e-4  # at the first, small batches undo what the shipped weights know
-_TAUGHT_RATE = 6e-4
+_HOPS = 126
+_RATE, _FURTHER_RATE = 2.5e-3, 3e-4  # at the first, small batches undo what the shipped weights know
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     parser = trainer_parser(__doc__, "refiner", WEIGHTS_PATH)
-    add_step_options(parser, steps=30_000, batch=128)
+    add_step_options(parser, steps=40_000, batch=96)
     add_scene_options(parser)
     parser.add_argument("--further", action="store_true", help="start from the shipped weights")
-    parser.add_argument("--taught", action="store_true", help="learn mostly from the hindsight refiner: for a CPU")
     options = parser.parse_args(arguments)
     made = options.work / WEIGHTS_PATH.name
 
-    with stores(options, KINDS, _teacher(options)) as (store, development):
+    with stores(options, KINDS) as (store, development):
         torch.manual_seed(0)
         shipped, first = loaded(options.shipped).to(DEVICE), torch.zeros(1, dtype=torch.int64, device=DEVICE)
         keep = partial(export, example=stretch(development, first, first, _HOPS), path=made)
-        further_rate = _TAUGHT_RATE if options.taught else _FURTHER_RATE
-        network, rate = (shipped, further_rate) if options.further else (RefinerNetwork().to(DEVICE), _RATE)
+        network, rate = (shipped, _FURTHER_RATE) if options.further else (RefinerNetwork().to(DEVICE), _RATE)
         best = teach(network, store, judge := Judge(shipped, development), keep, _HOPS, rate, options)
     ship_if_better(made, options.shipped, best, judge.shipped_score)
-
-
-def _teacher(options: argparse.Namespace) -> Callable[[Path], np.ndarray] | None:
-    if not options.taught:
-        return None
-    from training.refiner.teacher import Teacher  # it needs onnx, which a GPU's machine may lack
-
-    return Teacher(options.work / "taught")
 
 
 if __name__ == "__main__":

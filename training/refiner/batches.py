@@ -26,7 +26,6 @@ class SceneStretch(NamedTuple):
     targets: Tensor
     scales: Tensor  # what the spectra were divided by, or zero past a scene's end
     worths: Tensor  # (T, B): how much each frame counts
-    taught: Tensor | None  # the store's teacher's answers, if it has one; in a remixed scene, the targets
 
 
 class Changes(NamedTuple):
@@ -56,26 +55,18 @@ def stretch(store: Store, scenes: Tensor, starts: Tensor, hops: int, changes: Ch
     first, noise = (sounds[:, part][scenes, firsts.clamp(0, last)] for part in (0, 2))
     second = sounds[:, 1][scenes, (firsts + changes.shift_samples) % last if changes else firsts.clamp(0, last)]
     second = second * changes.gain[:, None] if changes else second
-    parts = _spectra(torch.stack([first * window, second * window, noise * window], dim=2))
+    parts = torch.stack([first * window, second * window, noise * window], dim=2)
+    parts = torch.view_as_real(torch.fft.rfft(parts)).transpose(-1, -2)
 
     own = slice(NOW, NOW + hops)
     scales = (arrays["level_nats"][scenes, frames[own]] / 2).exp()[..., None, None, None]
     mixture, come = parts.sum(dim=2), (arrays["lag_hops"][scenes, None] >= _AHEAD)[..., None, None]
     spectra = torch.stack([mixture[NOW + n : NOW + n + hops] for n in NEIGHBOURS], dim=2) * (come / scales)
     evidence, targets = store.evidence(scenes, frames[own]), parts[own, :, :2] / scales
-    taught = None
     if changes:
         evidence, targets = _changed(evidence, targets, changes)
-        if store.teachers_errors is not None:
-            seats, at = torch.stack([changes.crossed, ~changes.crossed], dim=1).long(), firsts[own].clamp(0, last)
-            errors = store.teachers_errors.unfold(2, WINDOW, 1)[scenes[:, None], seats, at[..., None]]
-            taught = targets + _spectra(errors * (window * ~changes.remixed[:, None])[:, None]) / scales
     scales = scales * within[own, :, None, None, None]
-    return SceneStretch(spectra, evidence, targets, scales, arrays["worths"][scenes, frames[own]], taught)
-
-
-def _spectra(frames: Tensor) -> Tensor:
-    return torch.view_as_real(torch.fft.rfft(frames)).transpose(-1, -2).contiguous()
+    return SceneStretch(spectra, evidence, targets, scales, arrays["worths"][scenes, frames[own]])
 
 
 def _changed(evidence: StoredEvidence, targets: Tensor, changes: Changes) -> tuple[StoredEvidence, Tensor]:

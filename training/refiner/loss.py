@@ -8,7 +8,6 @@ from training.steps import DEVICE
 
 _ERROR_FLOOR = 5e-4  # of the mixture's energy: past 33 dB nothing more is asked
 _COMPRESSED_WEIGHT, _SWALLOWED_WEIGHT = 100.0, 60.0
-_TAUGHT_SHARE = 0.8  # of the targets, where there is a teacher
 
 
 class Loss:
@@ -23,23 +22,17 @@ class Loss:
 
     def __call__(self, estimates: Tensor, batch: SceneStretch, opening: Tensor) -> Tensor:
         worths = batch.worths[..., None]
-        self._usual.lerp_(_energy(estimates.detach() - batch.targets, batch), 1 - 0.55 * ~opening[:, None])
-        wanted, compressed = batch.targets, _compressed(batch.targets)
-        if batch.taught is not None:
-            wanted = wanted.lerp(batch.taught, _TAUGHT_SHARE)
-            compressed = compressed.lerp(_compressed(batch.taught), _TAUGHT_SHARE)
+        errors = (estimates - batch.targets).square().sum(dim=(3, 4)) * batch.scales[..., 0, 0] ** 2
+        errors = (errors * worths).mean(dim=0)
+        self._usual.lerp_(errors.detach(), 1 - 0.55 * ~opening[:, None])
         floor = _ERROR_FLOOR * batch.scales.amax(dim=0)[:, 0, 0] ** 2 + 1e-9
-        energy = (_energy(estimates - wanted, batch) / (self._usual + floor)).mean()
-        missing, owner = compressed - _compressed(estimates), batch.evidence.hints[..., OWNER_HINT]
+        energy = (errors / (self._usual + floor)).mean()
+        missing, owner = _compressed(batch.targets) - _compressed(estimates), batch.evidence.hints[..., OWNER_HINT]
         swallowed = missing.relu().square().mean(dim=3) * torch.stack([owner, -owner], dim=2).relu()
         return (
             energy
             + (worths * (_COMPRESSED_WEIGHT * missing.square().mean(dim=3) + _SWALLOWED_WEIGHT * swallowed)).mean()
         )
-
-
-def _energy(errors: Tensor, batch: SceneStretch) -> Tensor:
-    return (errors.square().sum(dim=(3, 4)) * batch.scales[..., 0, 0] ** 2 * batch.worths[..., None]).mean(dim=0)
 
 
 def _compressed(spectra: Tensor) -> Tensor:

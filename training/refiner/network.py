@@ -34,12 +34,16 @@ def _across(weights: Tensor, patches: Tensor) -> Tensor:
 
 @torch.compiler.disable
 def remembered(memory: nn.LSTM, rows: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
-    """On a GPU at full precision: autocast would choose float16 there, in which its gradients vanish."""
-    low = torch.is_autocast_enabled("cpu")
-    with torch.autocast(rows.device.type, enabled=low):
-        rows, state = (each.to(torch.bfloat16 if low else torch.float32) for each in (rows, state))
-        past, after = memory(rows.flatten(1, rows.ndim - 2), tuple(state.flatten(1, state.ndim - 2).split(1)))
-    return past.view(-1, *state.shape[1:]), torch.cat(after).view_as(state)
+    precision = torch.bfloat16 if torch.is_autocast_enabled(rows.device.type) else torch.float32
+    rows, before = rows.to(precision).flatten(1, rows.ndim - 2), state.flatten(1, state.ndim - 2)
+    if rows.is_cuda:
+        from training.refiner.recurrence import lstm  # Triton comes only with torch for a GPU
+
+        past, after = lstm(memory, rows, before)
+    else:
+        past, both = memory(rows, tuple(before.to(precision).split(1)))
+        after = torch.cat(both)
+    return past.view(-1, *state.shape[1:]), after.view_as(state)
 
 
 class RefinerBlock(nn.Module):

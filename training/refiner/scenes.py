@@ -21,6 +21,7 @@ _SAMPLES = SCENE_HOPS * HOP
 _CAST, SCENES = 4, 12
 LONE = "lone"
 _LONE_WORTH = 4.0  # its errors are so small that the loss would hardly see them, but a listener does
+_CLIPPED_SHARE = 0.04
 _STUDIO_KINDS = "studio", "stranger", LONE
 _READER_ODDS = 2.0  # only they were recorded on more than one day, and the voiceprint network never heard them
 _LEAST_SAMPLES, _LEAST_STUDIO_SAMPLES = 17 * RATE, 55 * RATE
@@ -97,9 +98,12 @@ def _scene(
     tracks[1] *= 10 ** (np.clip(rng.normal(-3 * (kind == "call"), 4), -12, 12) / 20)
     noise = np.resize(np.roll(noise, rng.integers(len(noise))), tracks.shape[1])
     parts = np.stack([microphone(part) for part in (*tracks, noise)]).astype(np.float32)
+    if rng.random() < _CLIPPED_SHARE:
+        mixture = parts.sum(axis=0)
+        parts /= np.maximum(abs(mixture) / (rng.uniform(1, 3.5) * mixture.std()), 1)
     low_latency = rng.random() < (0.65 if kind == "call" else 0.04)
     lag_hops = 4 if rng.random() < 0.92 else int(rng.integers(4))
-    settings = Settings(lag_hops=lag_hops, low_latency=low_latency, adapt=True)
+    settings = Settings(lag_hops=lag_hops, low_latency=low_latency, adapt=True, speaker_model="builtin")
     parts = (parts / parts.sum(axis=0).std()).astype(np.float16).astype(np.float32)
     return RefinerScene(
         parts, (first.voice, None if stranger else second.voice), settings, _LONE_WORTH if kind == LONE else 1

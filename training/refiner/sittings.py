@@ -22,6 +22,7 @@ from training.refiner.meetings import Meetings
 from training.refiner.scenes import SCENES, RefinerScenes
 
 MEETING, _MEETING_SCENES = "meeting", 9
+_NICENESS = 10  # or a trainer would wait for a core, and its GPU for the trainer
 
 
 class Sitting(NamedTuple):
@@ -33,6 +34,7 @@ def add_sitting_options(parser: ArgumentParser, count: int) -> None:
     add = parser.add_argument
     add("--sittings", type=int, default=count, help=f"each gives up to {SCENES} scenes, of 3 MB in memory and on disk")
     add("--first-sitting", type=int, default=0, help="a further run wants others than the last run has learned")
+    add("--scenes", type=Path, help="where they are kept, if not in --work: trainers may share one folder")
     add("--development-sittings", type=int, default=24)
     add("--jobs", type=int, default=os.cpu_count(), help="how many processes make scenes")
 
@@ -48,7 +50,7 @@ def sittings(options: Namespace, kinds: Sequence[str]) -> Iterator[Iterator[Sitt
         return
     for held_out in (True, False):  # read once, for all the processes
         _makers(options.data, held_out)
-    with multiprocessing.get_context("fork").Pool(options.jobs) as pool:
+    with multiprocessing.get_context("fork").Pool(options.jobs, os.nice, (_NICENESS,)) as pool:
         made = pool.imap(partial(_sitting, options), wanted)
         pool.close()  # or its idle processes would hold gigabytes for the whole run
         yield made
@@ -66,7 +68,9 @@ def _makers(data: DataFolder, held_out: bool) -> tuple[RefinerScenes, Meetings]:
 def _sitting(options: Namespace, which: tuple[bool, int, str]) -> Sitting:
     """Each is made once, from its own seed."""
     held_out, number, kind = which
-    folder = options.work / ("development" if held_out else "scenes") / str(number)
+    folder = (
+        options.scenes or options.work / "scenes"
+    ) / f"{'development' if held_out else 'training'}-{number}-{kind}"
     if is_new := not folder.exists():
         (draft := folder.with_suffix(".draft")).mkdir(parents=True, exist_ok=True)
         (pairs, meetings), rng = _makers(options.data, held_out), np.random.default_rng([held_out, number, 1])

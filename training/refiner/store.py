@@ -1,6 +1,5 @@
 """Scenes with what the engine made of them, packed small enough for thousands to stay on the device."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -48,14 +47,12 @@ def packed_shares(shares: Floats) -> np.ndarray:
 
 
 class Store:
-    """`count` is on the device, where a replayed step can see it grow. A `teacher` gives its errors in a scene."""
+    """`count` is on the device, where a replayed step can see it grow."""
 
-    def __init__(self, capacity: int, teacher: Callable[[Path], np.ndarray] | None = None) -> None:
+    def __init__(self, capacity: int) -> None:
         self.arrays = {
             name: torch.zeros(capacity, *shape, dtype=kind, device=DEVICE) for name, (kind, *shape) in _ARRAYS.items()
         }
-        self._teacher = teacher
-        self.teachers_errors = torch.zeros_like(self.arrays["parts"][:, :2]) if teacher else None
         self.paths, self.count = list[Path](), torch.zeros((), device=DEVICE)
 
     def add(self, path: Path) -> None:
@@ -63,8 +60,6 @@ class Store:
             for name, array in self.arrays.items():
                 own, row = torch.from_numpy(saved[name]), array[len(self.paths)]
                 (row[: len(own)] if own.ndim else row).copy_(own)
-        if self._teacher and self.teachers_errors is not None:
-            self.teachers_errors[len(self.paths)].copy_(torch.from_numpy(self._teacher(path)))
         self.paths.append(path)
         self.count.fill_(len(self.paths))
 

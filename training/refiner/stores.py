@@ -2,13 +2,11 @@
 
 import argparse
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import takewhile
-from pathlib import Path
 
-import numpy as np
 from tqdm import trange
 
 from training.pieces import end_piece, is_piece_over
@@ -28,12 +26,10 @@ def add_scene_options(parser: argparse.ArgumentParser) -> None:
 
 
 @contextmanager
-def stores(
-    options: argparse.Namespace, kinds: Sequence[str], teacher: Callable[[Path], np.ndarray] | None = None
-) -> Iterator[tuple[Store, Store]]:
+def stores(options: argparse.Namespace, kinds: Sequence[str]) -> Iterator[tuple[Store, Store]]:
     """For training, and for development. The sittings take those `kinds` in turn."""
     with sittings(options, kinds) as made:
-        development, store = Store(options.development_sittings * SCENES), Store(options.sittings * SCENES, teacher)
+        development, store = Store(options.development_sittings * SCENES), Store(options.sittings * SCENES)
         _fill(development, _awaited(made, options.development_sittings, options))
         first = min(_FIRST_SITTINGS, options.sittings) if options.meanwhile else options.sittings
         with _filling(_fill(store, _awaited(made, first, options)), made):

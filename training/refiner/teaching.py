@@ -13,10 +13,11 @@ from training.refiner.loss import Loss
 from training.refiner.network import RefinerNetwork, empty_state
 from training.refiner.scoring import Judge
 from training.refiner.store import Store
-from training.steps import DEVICE, Steps, compiled, low_precision
+from training.steps import DEVICE, Steps, compiled, low_precision, uniform
 
 _LAST_REMIXED_SHARE, _WEIGHT_DECAY = 0.05, 0.05
 _BLENDS = 0.5, 0.75
+_AFRESH_SHARE = 0.6  # of the scenes; the rest keep the last one's memory, since a live stream's is never emptied
 Refiner = TypeVar("Refiner", bound=RefinerNetwork)
 
 
@@ -63,7 +64,8 @@ def _lesson(
     def error() -> Tensor:
         remixed_share = options.remixed + (_LAST_REMIXED_SHARE - options.remixed) * done_share
         batch, opening = feed.next(remixed_share, recency=options.meanwhile)
-        carried = [own.masked_fill(opening.view(-1, *[1] * (own.ndim - 2)), 0) for own in state]
+        afresh = opening & (uniform(0, 1, options.batch) < _AFRESH_SHARE)
+        carried = [own.masked_fill(afresh.view(-1, *[1] * (own.ndim - 2)), 0) for own in state]
         with low_precision():
             estimates, after = forward(batch.spectra, *network.told(batch), carried)
         for own, new in zip(state, after, strict=True):
