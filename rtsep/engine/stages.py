@@ -57,8 +57,7 @@ class CompiledStages:
         self._frames = itertools.cycle([(frame, frame["spectrum"]) for frame in rows["frame"]])
         next(self._frames)  # the first hop is number one
         windows, weights = (model.windows.analysis, model.windows.of_offset), model.voiceprint_weights[:2]
-        refining = refiner.shipped_weights(model.finds_people)
-        self._tables = Held(TABLES, Tables(memories, rows, *windows, *weights, refining))
+        self._tables = Held(TABLES, Tables(memories, rows, *windows, *weights, refiner.shipped_weights()))
         self._gains: tuple[Record, ...] = None, None
 
     def seat(self, voices: tuple[Voice, Voice], gains: tuple[Record, Record]) -> None:
@@ -92,7 +91,7 @@ class ComposedStages:
         self._analyser, self._front_end = Analyser(model.windows), FrontEnd(model.windows)
         self._voiceprints = None if settings.plain else VoiceprintStream(model.voiceprint_weights)
         self._separator = Separator(settings, listener.seat if listener else None)
-        self._refiner = refiner.Refiner(model.finds_people) if settings.refined else None
+        self._refiner = refiner.Refiner() if settings.refined else None
         self.seat = self._separator.seat
 
     def push(self, start_sample: int, samples: Floats, seats: tuple[Slot, Slot], hurried: bool) -> Complexes | None:

@@ -66,22 +66,3 @@ assert rtsys.get_allocation_stats().alloc
 def test_a_hop_allocates_nothing():
     command, environment = [sys.executable, "-c", COUNT_ALLOCATIONS], os.environ | {"NUMBA_NRT_STATS": "1"}
     assert subprocess.check_output(command, env=environment, text=True).split() == ["0"] * 400
-
-
-def test_a_meeting_is_parted_by_weights_of_its_own_in_both_kinds_of_hop(voices):
-    samples = speech("low", 2, 3) + speech("high", 2, 4)
-
-    def separated(meeting, kind, *listener):
-        (model := Model(voices, ["low", "high"], Settings())).finds_people = meeting
-        tracker = SpeakerTracker(model.enrolled, model.tracker_networks)
-        stages = kind(model, FrameRing(4), tracker, *listener)
-        stages.seat((voices["low"], voices["high"]), (new_gain(), new_gain()))
-        made = (stages.push(n, hop, tracker.seats, False) for n, hop in enumerate(Cutter().push(samples)))
-        return np.array([each.copy() for each in made if each is not None])
-
-    meeting = separated(True, CompiledStages)
-    same, other = (
-        np.linalg.norm(each - meeting)
-        for each in (separated(True, ComposedStages, None), separated(False, CompiledStages))
-    )
-    assert 10 * same < other < 0.3 * np.linalg.norm(meeting)

@@ -25,8 +25,6 @@ from rtsep.separation.separator import Decision
 from rtsep.signal.framing import SPECTRUM_BINS
 
 WEIGHTS_PATH = Path(__file__).with_name("weights.npz")
-# Better where people take turns and cut in. Two named talkers would lose a little of their lone speech by them.
-MEETING_WEIGHTS_PATH = WEIGHTS_PATH.with_name("meetings.npz")
 MEMORY = Layout(bins=BINS_OF_FRAME, layers=layers.MEMORY)
 
 
@@ -51,8 +49,8 @@ def refine(
 class Refiner:
     """One stream's memory, over weights that all streams share."""
 
-    def __init__(self, meeting: bool = False) -> None:
-        self._weights, self._memory = shipped_weights(meeting)[0], MEMORY.new()
+    def __init__(self) -> None:
+        self._weights, self._memory = shipped_weights()[0], MEMORY.new()
         self._before = deque(np.zeros((NOW, SPECTRUM_BINS), np.complex64), NOW)
 
     def push(self, decision: Decision, tracker_hints: Floats, ahead: Sequence[Complexes]) -> Complexes:
@@ -92,5 +90,5 @@ def load_weights(path: Path) -> np.ndarray:
 
 
 @cache
-def shipped_weights(meeting: bool) -> np.ndarray:
-    return load_weights(MEETING_WEIGHTS_PATH if meeting else WEIGHTS_PATH)
+def shipped_weights() -> np.ndarray:
+    return load_weights(WEIGHTS_PATH)
