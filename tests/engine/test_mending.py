@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from bench.quality.three import readers_at_once
 from bench.scenes import in_room, overlapped
 from rtsep import Engine, Settings, enroll
 from rtsep.diarisation.diariser import Diarisation
@@ -14,6 +15,7 @@ from rtsep.events import NOBODY, Turn
 from rtsep.signal.framing import HOP, RATE
 from tests.listening import gain_db, heard, level_db, plainly, streams
 from tests.synthetic import speech
+from training.data import acoustics
 from training.data.corpus import librispeech
 
 
@@ -116,6 +118,16 @@ def test_three_named_talkers_are_all_parted_and_one_who_is_silent_gets_nothing(v
     found = streams(whole(voices, ["low", "mid", "high"], mixture), len(mixture))
     assert min(gain_db(found[name], part, mixture) for name, part in parts.items()) > 4
     assert mid_gain or level_db(found["mid"], mixture) < -30
+
+
+def test_three_guests_who_all_talk_at_once_are_not_told_that_one_is_silent(corpus, monkeypatch):
+    readers, told = librispeech(corpus / "librispeech", ["1089", "1580", "4446"]), []
+    scene = readers_at_once(readers, acoustics.simulated_room(np.random.default_rng(0)), np.zeros(1, np.float32))
+    monkeypatch.setattr("rtsep.engine.mending.mender.parted", lambda *job: told.append(job[3]) or parting.parted(*job))
+    found, late = streams(whole({}, [], scene.mixture), len(scene.mixture)).values(), slice(-15 * RATE, None)
+    assert sum(len(turns) for turns in told if turns.shape[1] == 3 and not turns.any()) >= LONGEST_HOPS
+    for part in scene.parts.values():
+        assert max(gain_db(own[late], part[late], scene.mixture[late]) for own in found) > 4
 
 
 def mended_late(engine, *blocks):

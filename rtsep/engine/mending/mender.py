@@ -32,8 +32,8 @@ def can_mend(model: Model) -> bool:
 
 
 def mended_share(model: Model) -> float:
-    """The rest is the live sound. Beside a stranger the two refiners err differently, and their mean is the best."""
-    return 0.5 if model.among_strangers else 1.0
+    """The rest is the live sound. Beside a stranger the two refiners err differently, so a blend is best."""
+    return 0.75 if model.among_strangers else 1.0
 
 
 class Job(NamedTuple):
@@ -86,7 +86,10 @@ class Mender:
             return slots, overlap.speaking([0, 1], first_hop, first_hop + hops)
         if not (model.enrolled.closed or (overlap.crowded and people.named)):
             numbers = [number for number in overlap.people() if number in people.found]
-            return [people.found[number] for number in numbers], overlap.speaking(numbers, first_hop, first_hop + hops)
+            turns = overlap.speaking(numbers, first_hop, first_hop + hops)
+            if overlap.crowded and len(numbers) == 3:  # all three may be speaking, and the turns show two at most
+                turns[:] = 0
+            return [people.found[number] for number in numbers], turns
         # Where nobody is heard alone, the diariser cannot tell enrolled voices apart.
         slots = [people.named[name] for name in model.talkers if model.all_named and len(model.talkers) <= 3]
         return slots, np.zeros((hops, len(slots)), np.float32)
