@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 from rtsep.app.pipeline import Pipeline
 from rtsep.engine.engine import Engine
@@ -24,7 +25,10 @@ def household_engine(voices: Mapping[str, Voice], household: Sequence[str], sett
     if not household:
         return HindsightEngine(voices, (), settings, read)
     voices = {name: voices[name] for name in household}
-    speaking = _speaking(HindsightEngine(voices, household, replace(settings, guests=not settings.plain), read), read)
+    among_guests = partial(HindsightEngine, voices, household, replace(settings, guests=not settings.plain), read)
+    speaking = _speaking(among_guests(), read)
+    if len({name for talkers in speaking for name in talkers}) == 1:  # or a stranger's seat would take some of it
+        return among_guests()
     hops = Counter(name for talkers in speaking for name in talkers if name in household)
     solo_hops = Counter(talkers[0] for talkers in speaking if len(talkers) == 1)
     spoke = [name for name in household if solo_hops[name] >= _LEAST_SOLO_HOPS]
