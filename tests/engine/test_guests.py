@@ -11,6 +11,7 @@ from rtsep.engine import separation_voices, stream
 from rtsep.engine.background import Background
 from rtsep.engine.hindsight import HindsightEngine
 from rtsep.engine.model import Model
+from rtsep.engine.stages import CompiledStages
 from rtsep.events import Turns
 from rtsep.scoring.sisdr import si_sdr
 from rtsep.separation.gains import new_gain
@@ -72,8 +73,15 @@ def test_two_guests_are_parted_by_the_voices_learned_from_their_turns(events, pa
             [gain_db(*turn(4, found[f"guest-{n}"], part, mixture)) for n, part in enumerate(parts.values(), 1)]
         )
 
-    monkeypatch.setattr(separation_voices.SeparationVoices, "learn", lambda *_: None)
-    assert mean_gain_db(events) > max(6, mean_gain_db(heard({}, [], mixture)) + 2)
+    def without_learning():
+        with monkeypatch.context() as patch:
+            patch.setattr(separation_voices.SeparationVoices, "learn", lambda *_: None)
+            return mean_gain_db(heard({}, [], mixture))
+
+    assert mean_gain_db(events) > max(6, without_learning())
+    # The refiner parts a man and a woman almost as well by the tracker's hints alone.
+    monkeypatch.setattr(CompiledStages, "refined", False)
+    assert mean_gain_db(heard({}, [], mixture)) > max(6, without_learning() + 2)
 
 
 def test_voices_are_learned_on_another_thread_and_still_give_one_result(events, mixture, monkeypatch):
