@@ -94,5 +94,7 @@ def test_two_tabs_on_a_saved_meeting_see_each_other_and_overwrite_nothing(page, 
     page.get_by_role("button", name="Meetings").click()
     for label in ("Delete", "Yes, with its sound"):
         page.get_by_role("listitem").filter(has_text="Budget").get_by_role("button", name=label).click()
+    for tab in (page, other):  # closing a tab that is still on its way there can hang the browser
+        tab.wait_for_url(lambda url: "meeting=" not in url)
     expect(turns(other)).to_have_count(0)
     assert [file.name for file in saved.iterdir()] == ["mine.wav"]
