@@ -89,6 +89,8 @@ class Router:
         if not both:  # one voice is transcribed once, in the stream that has had most of it
             if self._call:  # the separator often gives a stranger's sound to the better-known voice
                 lead = 1 if first is a else 0.5 - favour
+            elif not (first.steps or first.name or second.name):  # and a newcomer's to a guest whom it has learned
+                lead = 1
             return [(first, own, speech and lead >= 0), (second, other, speech and lead < 0)]
         least = _least_power(due)
         return [

@@ -5,8 +5,10 @@ import pytest
 
 from bench.quality.three import readers_at_once
 from rtsep import enroll
-from rtsep.engine.routing import claims_on_seats
-from rtsep.speakers.slot import Slot
+from rtsep.engine.ring import Row
+from rtsep.engine.routing import Router, claims_on_seats
+from rtsep.signal.framing import SPECTRUM_BINS
+from rtsep.speakers.slot import Floor, Slot
 from tests.listening import gain_db, heard, level_db, streams
 from training.data import acoustics, rooms
 from training.data.corpus import librispeech
@@ -41,3 +43,11 @@ def test_when_a_third_voice_joins_the_two_loudest_stay_clear_and_no_sound_is_los
     mixture = scene.mixture[last]
     assert min(gain_db(found[each.name][last], scene.parts[each.name][last], mixture) for each in people[:2]) > 1.5
     assert level_db(sum(found.values())[last] - mixture, mixture) < -20
+
+
+@pytest.mark.parametrize(("steps", "keeps_the_words"), [(0, True), (100, False)])
+def test_the_separator_cannot_give_a_newcomers_lone_words_to_a_guest_whom_it_knows(steps, keeps_the_words):
+    talker, spectrum = Slot(9, steps=steps), np.ones(SPECTRUM_BINS, np.complex64)
+    due, floor = Row(0, None, spectrum, False, (talker, ANN), None), Floor(talker, ANN, 0.9, True, False)
+    routed = Router(whole=True).route(due, np.stack([0 * spectrum, spectrum]), floor, 0.0)
+    assert [slot for slot, _, active in routed if active] == [talker if keeps_the_words else ANN]
