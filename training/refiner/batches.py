@@ -56,7 +56,7 @@ def stretch(store: Store, scenes: Tensor, starts: Tensor, hops: int, changes: Ch
     second = sounds[:, 1][scenes, (firsts + changes.shift_samples) % last if changes else firsts.clamp(0, last)]
     second = second * changes.gain[:, None] if changes else second
     parts = torch.stack([first * window, second * window, noise * window], dim=2)
-    parts = torch.view_as_real(torch.fft.rfft(parts)).transpose(-1, -2)
+    parts = torch.view_as_real(torch.fft.rfft(parts)).transpose(-1, -2).contiguous()
 
     own = slice(NOW, NOW + hops)
     scales = (arrays["level_nats"][scenes, frames[own]] / 2).exp()[..., None, None, None]
