@@ -68,9 +68,8 @@ def _makers(data: DataFolder, held_out: bool) -> tuple[RefinerScenes, Meetings]:
 def _sitting(options: Namespace, which: tuple[bool, int, str]) -> Sitting:
     """Each is made once, from its own seed."""
     held_out, number, kind = which
-    folder = (
-        options.scenes or options.work / "scenes"
-    ) / f"{'development' if held_out else 'training'}-{number}-{kind}"
+    root, use = options.scenes or options.work / "scenes", "development" if held_out else "training"
+    folder = root / f"{use}-{number}-{kind}"
     if is_new := not folder.exists():
         (draft := folder.with_suffix(".draft")).mkdir(parents=True, exist_ok=True)
         (pairs, meetings), rng = _makers(options.data, held_out), np.random.default_rng([held_out, number, 1])
