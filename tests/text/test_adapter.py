@@ -11,10 +11,12 @@ from rtsep import enroll
 from rtsep.events import joined
 from rtsep.scoring.wer import wer_percent
 from rtsep.signal.framing import RATE
+from rtsep.text import cache
 from rtsep.text.language import Language
 from rtsep.text.models import converted
 from rtsep.text.recogniser import Passage
 from rtsep.text.settings import DEFAULT_MODEL, QUICK_MODEL, TextSettings
+from rtsep.text.whisper import adapter
 from rtsep.text.whisper.model import WhisperModel
 from tests.listening import heard, streams
 from tests.spoken import MAN, WOMAN, espeak, spoken
@@ -65,3 +67,15 @@ def test_streams_from_a_room_sound_more_like_their_talkers_alone(corpus, names):
         for given in (None, scene.mixture)
     )
     assert adapted < 0.9 * plain
+
+
+def test_installs_that_share_a_cache_keep_each_others_encoders(tmp_path, monkeypatch):
+    directory, other, kept = converted(DEFAULT_MODEL), tmp_path / "adapter.npz", []
+    with np.load(adapter.ADAPTER_PATH) as arrays:
+        np.savez(other, **{name: -each for name, each in arrays.items()})
+    monkeypatch.setattr(cache, "user_cache_path", lambda name: tmp_path / "cache")
+    monkeypatch.setattr(adapter, "inference_session", lambda path, arena: kept.append(path))
+    for path in (adapter.ADAPTER_PATH, other):
+        monkeypatch.setattr(adapter, "ADAPTER_PATH", path)
+        adapter.AdaptedEncoder(directory)
+    assert len(set(kept)) == 2 and all(path.exists() for path in kept)

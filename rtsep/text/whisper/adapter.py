@@ -3,6 +3,7 @@
 Only its difference from the stock encoder is shipped. The decoder is the same for both.
 """
 
+import zlib
 from functools import partial
 from pathlib import Path
 
@@ -26,8 +27,9 @@ def is_adaptable(directory: Path) -> bool:
 
 class AdaptedEncoder:
     def __init__(self, directory: Path) -> None:
-        sources = [directory / "model.bin", ADAPTER_PATH]
-        graphs = cached(f"the adapted encoder for {directory}", sources, partial(_write_graph, directory))
+        # Installs share the cache, so one with another adapter must not take this one's place.
+        name = f"the encoder for {directory} with adapter {zlib.crc32(ADAPTER_PATH.read_bytes())}"
+        graphs = cached(name, [directory / "model.bin"], partial(_write_graph, directory))
         self._session = inference_session(graphs / "encoder.onnx", arena=False)
 
     def frames(self, features: Floats) -> Floats:
