@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from rtsep.arrays import Floats, Indices
+from rtsep.diarisation.babble import recounted
 from rtsep.diarisation.clustering import cluster
 from rtsep.diarisation.embedding import Piece, embedded
 from rtsep.diarisation.numbering import renumber
@@ -149,7 +150,7 @@ class Diariser:
         kept = [each for each in self._observations if each.start_sample >= first_sample]
         self._observations = [*kept, *batch.observations]
         if len(batch.samples) or batch.last:
-            yield from self._segment(window, last=batch.last)
+            yield from self._segment(window and recounted(window, self._observations), last=batch.last)
 
     def _segment(self, window: Window | None, *, last: bool) -> list[_Embedding]:
         settled, self._unembedded = self._segmenter.push(window, last=last)

@@ -17,7 +17,7 @@ from rtsep.voiceprint.shape import STEP_SECONDS
 if TYPE_CHECKING:
     from rtsep.voiceprint.speaker_model import SpeakerModel
 
-_VOICEPRINT_LAG_SAMPLES = RATE // 10  # its network is causal, so a step describes the sound a little before it
+VOICEPRINT_LAG_SAMPLES = RATE // 10  # its network is causal, so a step describes the sound a little before it
 _OVERLAP_WEIGHT = 0.15
 _LEAST_SOLO_SAMPLES = RATE // 4
 
@@ -42,8 +42,8 @@ def embedded(
 ) -> Piece:
     """`samples` are the stretch's own. Speech under another voice counts for little."""
     moments = np.array([each.start_sample for each in observations], int)
-    first, end = moments.searchsorted(np.add([stretch.start_sample, stretch.end_sample], _VOICEPRINT_LAG_SAMPLES))
-    solo = stretch.is_solo(moments[first:end] - _VOICEPRINT_LAG_SAMPLES)
+    first, end = moments.searchsorted(np.add([stretch.start_sample, stretch.end_sample], VOICEPRINT_LAG_SAMPLES))
+    solo = stretch.is_solo(moments[first:end] - VOICEPRINT_LAG_SAMPLES)
     weights = np.where(solo, np.float32(1), np.float32(_OVERLAP_WEIGHT))
     prints = np.array([each.local_print for each in observations[first:end]], np.float32).reshape(-1, SIZE)
     piece = Piece(stretch, float(weights.sum() + 1) * STEP_SECONDS, weights @ prints, np.zeros(0, np.float32))

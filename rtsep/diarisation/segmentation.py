@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from scipy import ndimage, optimize
 
-from rtsep.arrays import Floats
+from rtsep.arrays import Floats, Indices
 from rtsep.errors import InputError
 
 if TYPE_CHECKING:
@@ -95,7 +95,13 @@ def _explained() -> Iterator[None]:
 
 class Window(NamedTuple):
     first_frame: int
-    chances: Floats  # of each of the model's classes, in each frame
+    voices: Floats  # (frames, _TRACKS): the chance that each is speaking
+    counts: Floats  # (frames, 3): the chances of 0, 1 and 2 voices
+
+    @property
+    def frame_samples(self) -> Indices:
+        """Where each frame starts."""
+        return (self.first_frame + np.arange(len(self.counts))) * FRAME_SAMPLES + _MARGIN_SAMPLES
 
 
 def last_window(start_sample: int, samples: Floats) -> Window | None:
@@ -104,7 +110,8 @@ def last_window(start_sample: int, samples: Floats) -> Window | None:
     skipped += -(start_sample + skipped) % FRAME_SAMPLES
     if len(samples) - skipped < LEAST_SAMPLES:
         return None
-    return Window((start_sample + skipped) // FRAME_SAMPLES, segmentation_model().chances(_levelled(samples[skipped:])))
+    chances = segmentation_model().chances(_levelled(samples[skipped:]))
+    return Window((start_sample + skipped) // FRAME_SAMPLES, chances @ _VOICES, chances @ _COUNTS)
 
 
 class Segmenter:
@@ -133,17 +140,18 @@ class Segmenter:
         self._forget_before(end_frame - WINDOW_FRAMES)
         return settled, [each for each in stretches if each not in settled]
 
-    def _add_window(self, first_frame: int, chances: Floats) -> None:
+    def _add_window(self, first_frame: int, voices: Floats, counts: Floats) -> None:
         if first_frame > self._first_frame + len(self._sums) + WINDOW_FRAMES:  # so that a long silence takes no room
             self._first_frame, self._sums = first_frame, self._sums[:0]
-        chances, first_frame = chances[max(self._first_frame - first_frame, 0) :], max(first_frame, self._first_frame)
-        at, length = first_frame - self._first_frame, len(chances)
+        forgotten = max(self._first_frame - first_frame, 0)
+        first_frame, voices, counts = first_frame + forgotten, voices[forgotten:], counts[forgotten:]
+        at, length = first_frame - self._first_frame, len(voices)
         self._sums = np.pad(self._sums, ((0, max(at + length - len(self._sums), 0)), (0, 0)))
-        own, voices = self._sums[at : at + length], chances @ _VOICES
+        own = self._sums[at : at + length]
         agreement = _means(own)[:, :_TRACKS].T @ voices
         voices = voices[:, optimize.linear_sum_assignment(agreement, maximize=True)[1]]
         weights = np.minimum(np.minimum(np.arange(length), np.arange(length)[::-1]) + 1, _EDGE_FRAMES)
-        own += weights[:, None] * np.hstack([voices, chances @ _COUNTS])
+        own += weights[:, None] * np.hstack([voices, counts])
         self._windows.append((self._window_count, first_frame, voices))
         self._window_count += 1
 

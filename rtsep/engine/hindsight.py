@@ -91,7 +91,8 @@ def _batches(model: Model, read: Reader, bands: Counter[bool]) -> Iterator[Batch
         has_sounded = has_sounded or (at >= COLD_SAMPLES and frame.sounding)
         if not frame.quiet and (step := voiceprints.hear(frame)) and has_sounded:
             bands[bool(frame.narrow)] += 1
-            observations.append(Observation(at, local_print(frame, step), _NO_SPECTRA, {}))
+            _, one, two = step.counts
+            observations.append(Observation(at, local_print(frame, step), two - one, _NO_SPECTRA, {}))
         if microphone.end_sample >= (end_sample := start_sample + STEP_SAMPLES):
             if observations:
                 yield Batch(start_sample, microphone.between(start_sample, end_sample), observations, last=False)

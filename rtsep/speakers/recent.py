@@ -19,6 +19,7 @@ class Observation(NamedTuple):
 
     start_sample: int
     local_print: Floats
+    overlap_lead: float  # its chance of two voices, less its chance of one
     spectra: Floats  # (frames, BINS) log powers, as they would be with no sudden drop in level
     fits: dict[str, float]  # as from `signature_fits`
 

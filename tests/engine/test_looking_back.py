@@ -52,9 +52,9 @@ def test_a_live_engine_goes_on_while_its_diariser_is_stuck(monkeypatch):
 def test_silence_costs_no_run_of_the_model_and_the_words_before_it_keep_their_turn(whole, monkeypatch):
     starts, add = [], segmentation.Segmenter._add_window
 
-    def noted(self, first_frame, chances):
-        starts.append((first_frame + len(chances)) * segmentation.FRAME_SAMPLES / RATE)
-        add(self, first_frame, chances)
+    def noted(self, first_frame, voices, counts):
+        starts.append((first_frame + len(voices)) * segmentation.FRAME_SAMPLES / RATE)
+        add(self, first_frame, voices, counts)
 
     monkeypatch.setattr(segmentation.Segmenter, "_add_window", noted)
     samples = np.random.default_rng(0).normal(0, 1e-4, 50 * RATE)
