@@ -18,17 +18,37 @@ from training.steps import DEVICE, Steps, add_step_options, low_precision, unifo
 from training.voiceprint.examples import STEPS, Batch, Examples
 from training.voiceprint.export import export
 from training.voiceprint.network import VoiceprintNetwork
+from training.voiceprint.sources import SPEEDS
 from training.voiceprint.trials import Trials
 
 _RATE, _WEIGHT_DECAY = 4e-3, 0.1
-_SCALE, _MARGIN = 30.0, 0.25
+_SCALE, _MARGIN = 30.0, 0.2
 _GLIMPSE_STEPS = 10
+_CENTRE_SPREAD = 0.012  # at first; small, so that the centres keep up with the network
+
+
+class Centres(nn.Module):
+    """Where each person's voiceprint should be at each speed. A speed moves everyone by the same linear map.
+
+    Free centres are each heard too seldom to follow the network, which then starts at a third of the pace.
+    """
+
+    def __init__(self, people: int) -> None:
+        super().__init__()
+        self.people = nn.Parameter(_CENTRE_SPREAD * torch.randn(people, DIMENSIONS))
+        self.maps = nn.Parameter(torch.zeros(SPEEDS, DIMENSIONS, DIMENSIONS))
+        self.shifts = nn.Parameter(torch.zeros(SPEEDS, DIMENSIONS))
+
+    def forward(self) -> Tensor:
+        """(people × SPEEDS, DIMENSIONS), of unit length."""
+        moves = torch.einsum("pd,sde->pse", self.people, self.maps) + self.shifts
+        return functional.normalize((self.people[:, None] + moves).flatten(0, 1))
 
 
 class Classifier(nn.Module):
-    def __init__(self, speakers: int) -> None:
+    def __init__(self, people: int) -> None:
         super().__init__()
-        self.network, self.centres = VoiceprintNetwork(), nn.Parameter(0.05 * torch.randn(speakers, DIMENSIONS))
+        self.network, self.centres = VoiceprintNetwork(), Centres(people)
 
     def forward(self, batch: Batch, margin: Tensor) -> Tensor:
         """A margin softmax on each speaker's voiceprint, a plain one on a glimpse of it, and the count of voices."""
@@ -41,7 +61,7 @@ class Classifier(nn.Module):
         # A replayed step has fixed shapes. Over half of the rows are nearly always someone's.
         kept = ((heard > 2) + uniform(0, 0.5, len(heard))).topk(len(heard) * 9 // 16).indices
         heard, speakers = heard[kept], speakers[kept].clamp(min=0)
-        cosines = (functional.normalize(self.network.last(pooled[kept])) @ functional.normalize(self.centres).T).float()
+        cosines = (functional.normalize(self.network.last(pooled[kept])) @ self.centres().T).float()
         # Less is asked of less speech.
         sureness = (heard / 50).clamp(max=1)[:, None]
         cosines = cosines.scatter_add(1, speakers[:, None], -margin * sureness)
@@ -56,9 +76,10 @@ def train(options: argparse.Namespace, examples: Examples) -> Iterator[str]:
     classifier = Classifier(len(examples.speakers)).to(DEVICE)
     inner = [p for name, p in classifier.network.named_parameters() if p.ndim == 2 and not name.startswith("heads")]
     steps = Steps(classifier, inner, _WEIGHT_DECAY, options)
+    batches = examples.batches(options.batch, steps.share)
 
     def error() -> Tensor:
-        batch = examples.batch(options.batch)
+        batch = next(batches)
         with low_precision():
             return classifier(batch, _MARGIN * (4 * steps.share).clamp(max=1))
 

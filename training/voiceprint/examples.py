@@ -1,5 +1,8 @@
 """Endless short examples: one voice, a change of turn or two voices at once, each in a new room and microphone."""
 
+import itertools
+from collections import deque
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,14 +14,14 @@ from torch.nn import functional
 from rtsep.arrays import Floats
 from rtsep.signal.bandwidth import HZ, telephone
 from rtsep.signal.framing import ASYMMETRIC, BINS, HANN, HOP, WINDOW
-from rtsep.voiceprint.shape import BANDS, FILTERBANK, STEP_HOPS
+from rtsep.voiceprint.shape import FILTERBANK, STEP_HOPS
 from training.data import acoustics
 from training.steps import DEVICE, normal, tensor, uniform
 from training.voiceprint.sources import SAMPLES, Recordings, SpeakerSet, drawn, room_spectra
 
 STEPS = 72  # the first steps of SAMPLES are dropped: the room's tail wraps round into them
 _STEP = STEP_HOPS * HOP
-_PITCHES, _ENVELOPE_CEPSTRA = (0.88, 0.94, 1.05, 1.1, 1.2), 28
+_PITCHES, _ENVELOPE_CEPSTRA = (0.9, 0.95, 1.05, 1.1, 1.18), 28
 _KNOTS = 12
 _WHOLE, _ABSENT = [(-1, -1), (2, 2), (0, 0)], [(2, 2), (2, 2), (-99, -99)]
 # Each kind's share, and for both voices the ranges of their start and end, in fractions of the example, and gain in dB.
@@ -31,7 +34,10 @@ _KINDS: list[tuple[Any, ...]] = [
     (0.09, [(-1, -1), (0.45, 0.9), (0, 0)], [(0.5, 0.7), (2, 2), (-6, 6)]),
     (0.20, _WHOLE, [(-1, -1), (2, 2), (-6, 6)]),
 ]
-_WORN_SHARE = 0.5
+# The shares of a run over which each grows to its full strength. Hard examples at the start slow the learning.
+_MICROPHONES_GROW, _RIPPLE_GROWS = (-0.6, 0.6), (0.5, 0.75)
+# A CPU takes as long to make an example as to learn from it. So it hears each again, later, through other microphones.
+_HEARINGS, _KEPT_BATCHES = 1 if DEVICE.type == "cuda" else 3, 150
 
 
 class Batch(NamedTuple):
@@ -43,6 +49,10 @@ class Batch(NamedTuple):
 
 def _chance(share: float, *shape: int) -> Tensor:
     return uniform(0, 1, *shape) < share
+
+
+def _grown(share: Tensor, start: float, end: float) -> Tensor:
+    return ((share - start) / (end - start)).clamp(0, 1)
 
 
 class Examples:
@@ -59,10 +69,21 @@ class Examples:
         knots = np.log(np.geomspace(300, 8300, _KNOTS))
         self._between_knots = tensor([np.interp(np.log(HZ + 300), knots, one) for one in np.eye(_KNOTS)])
 
-    def batch(self, size: int) -> Batch:
+    def batches(self, size: int, share: Tensor) -> Iterator[Batch]:
+        """They grow harder with the `share` of the run that is done, which changes in place."""
+        kept = deque[Batch](maxlen=_KEPT_BATCHES)
+        for number in itertools.count():
+            if number % _HEARINGS:
+                batch = kept[int(drawn(len(kept)))]
+            else:
+                kept.append(batch := self._in_rooms(size, _grown(share, *_RIPPLE_GROWS)))
+            gains = self._microphones(size, _grown(share, *_MICROPHONES_GROW))
+            yield batch._replace(powers=batch.powers * gains[:, None] + 1e-20)
+
+    def _in_rooms(self, size: int, rippling: Tensor) -> Batch:
         least, most = self._ranges[torch.searchsorted(self._kinds, uniform(0, 1, size))].unbind(-1)
         spans = least.lerp(most, uniform(0, 1, size, 2, 3))
-        speakers, spectra = self.speakers.spoken(spans[..., :2].flatten(0, 1))
+        speakers, spectra = self.speakers.spoken(spans[..., :2].flatten(0, 1), rippling)
         seats = uniform(0, 1, size, acoustics.SEATS).argsort()[:, :2]
         rooms = self._rooms[drawn(len(self._rooms), size, 1), seats].where(_chance(0.72, size, 1, 1), 1)
         heard, gains = torch.fft.irfft(spectra.view_as(rooms) * rooms), 10 ** (spans[..., 2:] / 20)
@@ -89,31 +110,17 @@ class Examples:
         powers = spectra.real**2 + spectra.imag**2 + 1e-9
         strained = powers[: size // 3 // len(_PITCHES) * len(_PITCHES)].view(len(_PITCHES), -1, BINS)
         strained[:] = (strained.log() @ self._repitchers).exp()
-        return _worn((powers * self._microphones(size)[:, None]) @ self._filterbank)
+        return powers @ self._filterbank
 
-    def _microphones(self, size: int) -> Tensor:
-        """(size, BINS) gains in power. The tilt also stands for vocal effort."""
+    def _microphones(self, size: int, strength: Tensor) -> Tensor:
+        """(size, BANDS) gains in power. The tilt also stands for vocal effort."""
         tilts = normal(12, size, 1) * torch.linspace(-1, 1, _KNOTS, device=DEVICE)
-        response_db = uniform(0.1, 1, size, 1) * (normal(5.5, size, _KNOTS) + tilts) @ self._between_knots
+        response_db = strength * uniform(0.1, 1, size, 1) * (normal(5.5, size, _KNOTS) + tilts) @ self._between_knots
         cheap = (
             1 / (1 + (uniform(40, 220, size, 1) / self._hz) ** 4) / (1 + (self._hz / uniform(4500, 1e4, size, 1)) ** 12)
         )
-        return 10 ** (response_db / 10) * self._telephone.where(
-            _chance(0.1, size, 1), cheap.where(_chance(0.26, size, 1), 1)
-        )
-
-
-def _worn(powers: Tensor) -> Tensor:
-    """As if through a noise suppressor, a compressor, and a codec that drops a few bands."""
-    size, logs = len(powers), powers.log()
-    mean = powers.mean(dim=1, keepdim=True)
-    floor = mean * 10 ** (-uniform(10, 35, size, 1, 1) / 10)
-    logs = logs + (powers / (powers + floor)).log().clamp(min=-4) * _chance(_WORN_SHARE / 2, size, 1, 1)
-    loudness = (powers.sum(dim=2, keepdim=True) / mean.sum(dim=2, keepdim=True)).log().clamp(min=-5)
-    logs = logs + loudness * uniform(-0.3, 0.2, size, 1, 1) * _chance(_WORN_SHARE / 2, size, 1, 1)
-    away = (torch.arange(BANDS, device=DEVICE) - uniform(0, BANDS, size, 1, 1)).abs()
-    dropped = (away < uniform(0, 5, size, 1, 1)) & _chance(_WORN_SHARE, size, 1, 1)
-    return (logs - 12 * dropped).exp() + 1e-20
+        passed = self._telephone.where(_chance(0.1, size, 1), cheap.where(_chance(0.26, size, 1), 1))
+        return (10 ** (response_db / 10) * passed) @ (self._filterbank / self._filterbank.sum(dim=0))
 
 
 def _repitcher(ratio: float) -> Floats:

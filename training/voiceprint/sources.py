@@ -10,12 +10,11 @@ from rtsep.arrays import Floats
 from rtsep.signal.framing import HOP, RATE, power, spectrogram
 from rtsep.voiceprint.shape import STEP_HOPS
 from training.data import acoustics
-from training.data.talkers import at_speed
 from training.steps import DEVICE, tensor, uniform
 
 SAMPLES = 80 * STEP_HOPS * HOP
 # Squeezed into SAMPLES, each length gives another pitch and vocal tract, and so another speaker.
-_LENGTHS = (30720, 33075, 35721, SAMPLES, 41160, 44100, 47250)
+_LENGTHS = (32400, 35280, SAMPLES, 42000, 45360)
 SPEEDS = len(_LENGTHS)
 _ROOMS = 800
 _RIPPLE_BINS, _MOST_RIPPLE_NATS = (2, 20), 2.0
@@ -48,19 +47,19 @@ class SpeakerSet:
         self._odds = tensor(odds[:-1] / odds[-1])
 
     def __len__(self) -> int:
-        return len(self._speech) * SPEEDS
+        return len(self._speech)
 
-    def spoken(self, spans: Tensor) -> tuple[Tensor, Tensor]:
+    def spoken(self, spans: Tensor, rippling: Tensor) -> tuple[Tensor, Tensor]:
         """For (N, 2) fractions of an example: someone's number, and the spectrum of their speech between them."""
         people, rows = torch.searchsorted(self._odds, uniform(0, 1, len(spans))), uniform(0, 1, len(spans)).argsort()
         numbers = people * SPEEDS
         spectra = torch.empty(len(spans), SAMPLES // 2 + 1, dtype=torch.complex64, device=DEVICE)
         for speed, own in enumerate(rows.tensor_split(SPEEDS)):
             numbers[own] += speed
-            spectra[own] = self._spectra(people[own], spans[own], _LENGTHS[speed])
+            spectra[own] = self._spectra(people[own], spans[own], _LENGTHS[speed], rippling)
         return numbers, spectra
 
-    def _spectra(self, people: Tensor, spans: Tensor, length: int) -> Tensor:
+    def _spectra(self, people: Tensor, spans: Tensor, length: int, rippling: Tensor) -> Tensor:
         ramp, count = torch.linspace(0, 1, length, device=DEVICE), len(people)
         dry = self._speech.pieces(people, length) * (
             torch.minimum(ramp - spans[:, :1], spans[:, 1:] - ramp) * 60
@@ -68,7 +67,7 @@ class SpeakerSet:
         # Nearly everyone was recorded once, so the ripple of their own desk would name them. It is traded for another.
         other = self._ripples[drawn(len(self._ripples), count)]
         ripple = uniform(-1.4, 1.4, count, 1) * other - uniform(0.4, 1.2, count, 1) * self._ripples[people]
-        gains = (ripple / 2).exp()[None] * (SAMPLES / length)
+        gains = (rippling * ripple / 2).exp()[None] * (SAMPLES / length)
         spectra = (
             torch.fft.rfft(dry) * functional.interpolate(gains, length // 2 + 1, mode="linear", align_corners=True)[0]
         )
@@ -90,12 +89,10 @@ def _ripples(speech: list[Floats]) -> Floats:
 
 
 def room_spectra(measured: list[list[Floats]]) -> Tensor:
-    """(rooms, SEATS, bins). Each room is made a little larger or smaller, since few were measured."""
+    """(rooms, SEATS, bins)."""
     rng = np.random.default_rng(0)
     responses = np.zeros((_ROOMS, acoustics.SEATS, SAMPLES), np.float32)
     for room in responses:
-        size = rng.integers(85, 116) / 100
         for response, seat in zip(room, acoustics.some_room(measured, rng), strict=True):
-            seat = at_speed(seat, size)[:SAMPLES]
-            response[: len(seat)] = seat / np.linalg.norm(seat)
+            response[: len(seat)] = seat[:SAMPLES] / np.linalg.norm(seat)
     return torch.fft.rfft(torch.from_numpy(responses).to(DEVICE))
