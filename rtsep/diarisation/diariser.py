@@ -56,9 +56,8 @@ class Diarisation(NamedTuple):
 class Diariser:
     """People are numbered in order of appearance, and keep their numbers. For one thread at a time."""
 
-    def __init__(self, model: "SpeakerModel | None", most_people: int, *, call: bool = False) -> None:
-        """On a `call` it looks for no babble, since a false overlap would cost the owner some of their sound."""
-        self._model, self._most_people, self._is_call, self._segmenter = model, most_people, call, Segmenter()
+    def __init__(self, model: "SpeakerModel | None", most_people: int) -> None:
+        self._model, self._most_people, self._segmenter = model, most_people, Segmenter()
         self._first_sample, self._samples = 0, np.zeros(0, np.float32)
         self._observations: list[Observation] = []
         self._older: list[Piece] = []
@@ -150,10 +149,8 @@ class Diariser:
         self._first_sample, self._samples = first_sample, sound
         kept = [each for each in self._observations if each.start_sample >= first_sample]
         self._observations = [*kept, *batch.observations]
-        if window and not self._is_call:
-            window = recounted(window, self._observations)
         if len(batch.samples) or batch.last:
-            yield from self._segment(window, last=batch.last)
+            yield from self._segment(window and recounted(window, self._observations), last=batch.last)
 
     def _segment(self, window: Window | None, *, last: bool) -> list[_Embedding]:
         settled, self._unembedded = self._segmenter.push(window, last=last)

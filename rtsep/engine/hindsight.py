@@ -92,7 +92,7 @@ def _batches(model: Model, read: Reader, bands: Counter[bool]) -> Iterator[Batch
         if not frame.quiet and (step := voiceprints.hear(frame)) and has_sounded:
             bands[bool(frame.narrow)] += 1
             _, one, two = step.counts
-            observations.append(Observation(at, local_print(frame, step), two - one, _NO_SPECTRA, {}))
+            observations.append(Observation(at, local_print(frame, step), _NO_SPECTRA, {}, two - one))
         if microphone.end_sample >= (end_sample := start_sample + STEP_SAMPLES):
             if observations:
                 yield Batch(start_sample, microphone.between(start_sample, end_sample), observations, last=False)

@@ -50,7 +50,7 @@ class Stream:
         self._emitter = Emitter(self.tracker, self.names, self._microphone, self._teller)
         self._looking_back: LookingBack | None = None
         if model.diarised and not tracker:
-            diariser = Diariser(model.speaker_model, _most_people(model), call=model.enrolled.call)
+            diariser = Diariser(model.speaker_model, _most_people(model))
             self._looking_back = LookingBack(diariser, self.follower, self._microphone, self.adopt, background.live)
         self._waiting: list[Event] = []
         self.resting = False

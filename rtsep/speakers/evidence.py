@@ -21,7 +21,6 @@ from rtsep.speakers.enrolled import Enrolled
 from rtsep.speakers.local_print import RIPPLE_PANELS, SIZE, fill_local_print
 from rtsep.speakers.networks import LONGEST_STEPS, usual_fit
 from rtsep.speakers.presence import pair_table, weigh_pairs
-from rtsep.speakers.recent import Observation
 from rtsep.voiceprint.kernels import COUNTS
 from rtsep.voiceprint.network import Step
 from rtsep.voiceprint.shape import DIMENSIONS
@@ -54,7 +53,7 @@ _NO_VOTE = -1e3
 NO_STEP = Step(np.zeros(DIMENSIONS, np.float32), (0.0, 0.0, 0.0))
 
 # Of the last step, `heard` is the local print, and `fitted` says whether the signatures were scored.
-MEMORY = Layout(pools=(_POOLS, SIZE), cepstra=RECENT_CEPSTRA, heard=(SIZE,), overlap_lead=float, fitted=bool)
+MEMORY = Layout(pools=(_POOLS, SIZE), cepstra=RECENT_CEPSTRA, heard=(SIZE,), fitted=bool)
 
 
 class Candidates(NamedTuple):
@@ -199,7 +198,6 @@ def gather(
     if not (counts[0] or counts[1] or counts[2]):
         return False
     fill_local_print(frame, vector, 1 - counts[0], candidates.ripple_panels, memory.heard)
-    memory.overlap_lead = counts[2] - counts[1]
     scores, shared, margins = candidates.scores, scratch((_SHARED,), np.float32), scratch((len(features),), np.float32)
     shared[5], memory.fitted = 0, frame.loud and len(scores) > 1
     if memory.fitted:
@@ -252,7 +250,6 @@ class Evidence:
     def __init__(self) -> None:
         self.memory = MEMORY.array(1)
         self.pools, self.heard = self.memory["pools"][0], self.memory["heard"][0]
-        self._overlap_lead = self.memory["overlap_lead"]
         self._places: dict[str | None, int] = {}
         self._tallies, self._presence = np.zeros((0, _TALLIES), np.float32), np.zeros(0, np.float32)
         self._pairs = np.zeros((1, 1), np.float32)
@@ -275,10 +272,6 @@ class Evidence:
     def fits(self) -> dict[str, float]:
         """How well each signature scored in the last step, in nats."""
         return signature_fits(self._polled_names, self.candidates.scores) if self.memory["fitted"][0] else {}
-
-    def observation(self, start_sample: int, spectra: Floats) -> Observation:
-        """Of the last step."""
-        return Observation(start_sample, self.heard.copy(), self._overlap_lead.item(), spectra, self.fits())
 
     def push(self, frame: Frame, step: Step | None) -> Floats | None:
         """As `gather`."""

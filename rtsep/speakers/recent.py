@@ -19,9 +19,9 @@ class Observation(NamedTuple):
 
     start_sample: int
     local_print: Floats
-    overlap_lead: float  # its chance of two voices, less its chance of one
     spectra: Floats  # (frames, BINS) log powers, as they would be with no sudden drop in level
     fits: dict[str, float]  # as from `signature_fits`
+    overlap_lead: float = 0  # its chance of two voices, less its chance of one; only a recording gives it
 
 
 @dataclass(slots=True)

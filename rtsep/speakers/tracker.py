@@ -100,7 +100,7 @@ class SpeakerTracker:
         if stepped:
             holder, spectra = self.floor.first, self._spectra.copy()
             self._read_verdict()
-            self.observation = self._evidence.observation(start_sample, spectra)
+            self.observation = Observation(start_sample, self._evidence.heard.copy(), spectra, self._evidence.fits())
             self._step(self.observation, holder, overlap, overlapped, sure)
             self._steps += 1
         if narrow != self._enrolled.narrow:

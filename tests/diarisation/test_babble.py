@@ -3,14 +3,11 @@ import pytest
 
 from bench.quality.three import readers_at_once
 from rtsep.diarisation.babble import recounted
-from rtsep.diarisation.diariser import Diariser
 from rtsep.diarisation.segmentation import WINDOW_FRAMES, Window
-from rtsep.signal.framing import BINS, RATE
-from rtsep.speakers.local_print import SIZE
+from rtsep.signal.framing import RATE
 from rtsep.speakers.recent import Observation
 from rtsep.voiceprint.shape import STEP_SECONDS
 from tests.listening import who_spoke
-from tests.spoken import WOMAN, spoken
 from training.data.acoustics import simulated_room
 from training.data.corpus import librispeech
 
@@ -18,7 +15,7 @@ ONE_VOICE = Window(0, np.zeros((WINDOW_FRAMES, 3)), np.tile(np.float32([0.1, 0.8
 
 
 def steps(start, end, lead):
-    return [Observation(round(at * RATE), None, lead, None, {}) for at in np.arange(start, end, STEP_SECONDS)]
+    return [Observation(round(at * RATE), None, None, {}, lead) for at in np.arange(start, end, STEP_SECONDS)]
 
 
 def doubled_seconds(observations):
@@ -44,12 +41,3 @@ def test_three_at_once_are_not_taken_for_a_fourth_person(corpus, room):
     readers = librispeech(corpus / "librispeech", ["1580", "3570", "4992"])
     scene = readers_at_once(readers, simulated_room(np.random.default_rng(room)), np.zeros(1, np.float32))
     assert len({name for *_, name in who_spoke(scene.mixture, whole=True, speaker_model="builtin")}) == 3
-
-
-@pytest.mark.parametrize("call", [False, True])
-def test_on_a_call_the_voiceprint_adds_no_overlap(call):
-    diariser, observations = Diariser(None, 4, call=call), steps(0, 4, 0.8)
-    observations = [each._replace(local_print=np.ones(SIZE), spectra=np.zeros((2, BINS))) for each in observations]
-    diariser.hear(0, spoken(WOMAN)[: 4 * RATE], observations, last=True)
-    found = diariser.decide()
-    assert found.turns and bool(found.crowded) != call

@@ -19,7 +19,7 @@ def test_a_new_talker_takes_only_the_speech_that_was_in_doubt(steps, since):
     """Each letter is a step: Sure, doubtful, overlapped, or a pause."""
     recent, giver, taker = RecentSpeech(), Slot(0), Slot(1)
     for number, kind in enumerate(steps):
-        observation = Observation(number, None, 0.0, None, {})
+        observation = Observation(number, None, None, {})
         recent.push(Moment(observation, giver, speech=kind != ".", overlapped=kind == "o", sure=kind == "S"))
     recent.hand_over(giver, taker)
     taken = [moment.observation.start_sample for moment in recent.solo_of(taker)]
