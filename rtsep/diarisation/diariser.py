@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from rtsep.arrays import Floats, Indices
-from rtsep.diarisation.babble import recounted
+from rtsep.diarisation.babble import Count, recounted
 from rtsep.diarisation.clustering import cluster
 from rtsep.diarisation.embedding import Piece, embedded
 from rtsep.diarisation.numbering import renumber
@@ -37,6 +37,7 @@ class Batch(NamedTuple):
     samples: Floats
     observations: Sequence[Observation]
     last: bool
+    counts: Sequence[Count] = ()  # in a recording, those of the whole window that it ends
 
 
 _Segmented = tuple[Batch, int, Floats, Window | None]  # with the first sample and the sound that it ends
@@ -150,7 +151,7 @@ class Diariser:
         kept = [each for each in self._observations if each.start_sample >= first_sample]
         self._observations = [*kept, *batch.observations]
         if len(batch.samples) or batch.last:
-            yield from self._segment(window and recounted(window, self._observations), last=batch.last)
+            yield from self._segment(window, last=batch.last)
 
     def _segment(self, window: Window | None, *, last: bool) -> list[_Embedding]:
         settled, self._unembedded = self._segmenter.push(window, last=last)
@@ -212,7 +213,8 @@ class Diariser:
 
 def _segmenting(batches: Iterable[Batch], first_sample: int, sound: Floats) -> Iterator[Callable[[], _Segmented]]:
     def segmented(batch: Batch, first_sample: int, sound: Floats) -> _Segmented:
-        return batch, first_sample, sound, last_window(first_sample, sound) if len(batch.samples) else None
+        window = last_window(first_sample, sound) if len(batch.samples) else None
+        return batch, first_sample, sound, recounted(window, batch.counts) if window and batch.counts else window
 
     for batch in batches:
         silence = np.zeros(min(batch.start_sample - first_sample - len(sound), WINDOW_SAMPLES), np.float32)

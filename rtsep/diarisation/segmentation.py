@@ -52,11 +52,11 @@ class Stretch:
 
     @property
     def start_sample(self) -> int:
-        return self.first_frame * FRAME_SAMPLES + _MARGIN_SAMPLES
+        return _start_sample(self.first_frame)
 
     @property
     def end_sample(self) -> int:
-        return self.end_frame * FRAME_SAMPLES + _MARGIN_SAMPLES
+        return _start_sample(self.end_frame)
 
     def meets(self, other: "Stretch") -> bool:
         """Whether they share some frame of one track."""
@@ -101,7 +101,7 @@ class Window(NamedTuple):
     @property
     def frame_samples(self) -> Indices:
         """Where each frame starts."""
-        return (self.first_frame + np.arange(len(self.counts))) * FRAME_SAMPLES + _MARGIN_SAMPLES
+        return _start_sample(self.first_frame) + FRAME_SAMPLES * np.arange(len(self.counts))
 
 
 def last_window(start_sample: int, samples: Floats) -> Window | None:
@@ -187,6 +187,10 @@ class Segmenter:
             self._first_frame, self._sums = frame, self._sums[frame - self._first_frame :]
         while self._windows and self._windows[0][1] + len(self._windows[0][2]) < frame:
             self._windows.popleft()
+
+
+def _start_sample(frame: int) -> int:
+    return frame * FRAME_SAMPLES + _MARGIN_SAMPLES
 
 
 def _means(sums: Floats) -> Floats:

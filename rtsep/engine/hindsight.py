@@ -1,13 +1,15 @@
 """The engine for a recording that can be read again: the diariser hears all of it first."""
 
 import sys
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
 from rtsep.arrays import Floats
+from rtsep.diarisation.babble import Count
 from rtsep.diarisation.diariser import Batch, Diarisation, Diariser
+from rtsep.diarisation.segmentation import WINDOW_SAMPLES
 from rtsep.engine.background import Background
 from rtsep.engine.engine import Engine, as_block
 from rtsep.engine.looking_back import COLD_SAMPLES, STEP_SAMPLES
@@ -30,6 +32,7 @@ from rtsep.speakers.recent import Observation
 from rtsep.speakers.slot import Fits, summed_fits
 from rtsep.speakers.tracker import SHORTLIST
 from rtsep.voiceprint.network import VoiceprintStream, unit
+from rtsep.voiceprint.shape import STEP_HOPS
 from rtsep.voices.frame_scores import SignatureScores
 from rtsep.voices.voice import OTHERS, Voice
 
@@ -86,19 +89,24 @@ def _batches(model: Model, read: Reader, bands: Counter[bool]) -> Iterator[Batch
     """A second at a time, where there is sound. `bands` counts the steps by whether they are narrow."""
     voiceprints, microphone = VoiceprintStream(model.voiceprint_weights), MicrophoneRing()
     observations, start_sample, has_sounded = list[Observation](), 0, False
+    counts = deque[Count](maxlen=(WINDOW_SAMPLES + STEP_SAMPLES) // (STEP_HOPS * HOP))
+
+    def batch(end_sample: int, *, last: bool) -> Batch:
+        return Batch(start_sample, microphone.between(start_sample, end_sample), observations, last, tuple(counts))
+
     for at, samples, frame in _frames(model, read):
         microphone.put(at + model.windows.span - HOP, samples)
         has_sounded = has_sounded or (at >= COLD_SAMPLES and frame.sounding)
         if not frame.quiet and (step := voiceprints.hear(frame)) and has_sounded:
             bands[bool(frame.narrow)] += 1
             _, one, two = step.counts
-            observations.append(Observation(at, local_print(frame, step), _NO_SPECTRA, {}, two - one))
+            observations.append(Observation(at, local_print(frame, step), _NO_SPECTRA, {}))
+            counts.append(Count(at, two - one))
         if microphone.end_sample >= (end_sample := start_sample + STEP_SAMPLES):
             if observations:
-                yield Batch(start_sample, microphone.between(start_sample, end_sample), observations, last=False)
+                yield batch(end_sample, last=False)
             observations, start_sample = [], end_sample
-    end_sample = microphone.end_sample if observations else start_sample
-    yield Batch(start_sample, microphone.between(start_sample, end_sample), observations, last=True)
+    yield batch(microphone.end_sample if observations else start_sample, last=True)
 
 
 def _diarised(model: Model, read: Reader, cores: int) -> tuple[Diarisation, bool]:

@@ -21,7 +21,6 @@ class Observation(NamedTuple):
     local_print: Floats
     spectra: Floats  # (frames, BINS) log powers, as they would be with no sudden drop in level
     fits: dict[str, float]  # as from `signature_fits`
-    overlap_lead: float = 0  # its chance of two voices, less its chance of one; only a recording gives it
 
 
 @dataclass(slots=True)

@@ -2,10 +2,9 @@ import numpy as np
 import pytest
 
 from bench.quality.three import readers_at_once
-from rtsep.diarisation.babble import recounted
+from rtsep.diarisation.babble import Count, recounted
 from rtsep.diarisation.segmentation import WINDOW_FRAMES, Window
 from rtsep.signal.framing import RATE
-from rtsep.speakers.recent import Observation
 from rtsep.voiceprint.shape import STEP_SECONDS
 from tests.listening import who_spoke
 from training.data.acoustics import simulated_room
@@ -15,11 +14,11 @@ ONE_VOICE = Window(0, np.zeros((WINDOW_FRAMES, 3)), np.tile(np.float32([0.1, 0.8
 
 
 def steps(start, end, lead):
-    return [Observation(round(at * RATE), None, None, {}, lead) for at in np.arange(start, end, STEP_SECONDS)]
+    return [Count(round(at * RATE), lead) for at in np.arange(start, end, STEP_SECONDS)]
 
 
-def doubled_seconds(observations):
-    counts = recounted(ONE_VOICE, observations).counts
+def doubled_seconds(counted):
+    counts = recounted(ONE_VOICE, counted).counts
     assert np.allclose(counts.sum(axis=1), 1) and np.allclose(counts[:, 0], 0.1)
     return ONE_VOICE.frame_samples[counts[:, 2] > 0.5] / RATE
 
@@ -30,9 +29,9 @@ def test_one_voice_becomes_two_only_where_the_voiceprint_heard_two(after):
     assert 2.8 < doubled.min() < 3.2 and 4.7 < doubled.max() < 5.5
 
 
-@pytest.mark.parametrize("observations", [[], [*steps(0, 3, -0.8), *steps(3, 3.3, 0.8), *steps(3.3, 10, -0.8)]])
-def test_a_moment_of_doubt_changes_nothing(observations):
-    assert not len(doubled_seconds(observations))
+@pytest.mark.parametrize("counted", [[], [*steps(0, 3, -0.8), *steps(3, 3.3, 0.8), *steps(3.3, 10, -0.8)]])
+def test_a_moment_of_doubt_changes_nothing(counted):
+    assert not len(doubled_seconds(counted))
 
 
 @pytest.mark.parametrize("room", [8, 12])
