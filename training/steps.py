@@ -75,8 +75,8 @@ def _replayed(step: Callable[[], None]) -> Callable[[], None]:
     return graph.replay
 
 
-def _keep_free_memory() -> None:
-    """glibc gives large buffers back to the system, and faulting them in again takes a sixth of a CPU's step."""
+def keep_free_memory() -> None:
+    """glibc gives large buffers back to the system, and faulting them in again takes up to a third of a CPU's step."""
     if sys.platform == "linux" and (set_option := getattr(ctypes.CDLL(None), "mallopt", None)):
         set_option(_MMAP_MAX, 0)
         set_option(_TRIM_THRESHOLD, -1)
@@ -97,7 +97,12 @@ class Steps(Generic[Network]):
     """
 
     def __init__(
-        self, network: Network, inner: Sequence[Tensor], weight_decay: float, options: argparse.Namespace
+        self,
+        network: Network,
+        inner: Sequence[Tensor],
+        weight_decay: float,
+        options: argparse.Namespace,
+        adam_memory: float = 0.98,
     ) -> None:
         torch.set_float32_matmul_precision("high")
         self.average, self.share, self.best = copy.deepcopy(network).eval(), tensor(0), -math.inf
@@ -105,7 +110,7 @@ class Steps(Generic[Network]):
         self._rate, self._blend, self._loss = tensor(0), tensor(0), tensor(0)
         rest = [each for each in network.parameters() if all(each is not matrix for matrix in inner)]
         self._muon = Muon(inner, weight_decay)
-        self._adam = torch.optim.Adam(rest, self._rate, betas=(0.9, 0.98), fused=True, capturable=_ON_GPU)
+        self._adam = torch.optim.Adam(rest, self._rate, betas=(0.9, adam_memory), fused=True, capturable=_ON_GPU)
         self._done, self._checkpoint = 0, options.work / "checkpoint.pt"
         options.work.mkdir(parents=True, exist_ok=True)
         if self._checkpoint.exists():
@@ -117,7 +122,7 @@ class Steps(Generic[Network]):
         A `loss` that reads its examples in Python cannot be `replayed`.
         """
         torch.manual_seed(self._done)
-        _keep_free_memory()
+        keep_free_memory()
         options, first_share = self._options, self.share.item()
         step = partial(self._step, loss)
         take_step, share, started = _replayed(step) if replayed else step, first_share, time.monotonic()

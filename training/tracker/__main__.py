@@ -18,6 +18,7 @@ from rtsep.speakers.networks import WEIGHTS_PATH, Networks
 from rtsep.voiceprint.network import shipped_weights
 from training.muon import Muon
 from training.shipping import is_better, trainer_parser
+from training.steps import keep_free_memory
 from training.tracker import calibration
 from training.tracker.examples import Example
 from training.tracker.kinds import KINDS, Examples, development_examples, shares, training_examples
@@ -63,6 +64,7 @@ def trained(start: ActivityNetwork | None, examples: Examples, development: Exam
     muon = Muon(inner, weight_decay=0.15)
     adam = torch.optim.Adam([p for p in network.parameters() if all(p is not each for each in inner)])
     average = copy.deepcopy(network).requires_grad_(False)
+    keep_free_memory()
     for step in trange(1, steps + 1, desc="steps", disable=None):
         network.zero_grad()
         for chosen, worths, acted in batches(examples, bool(start), rng):

@@ -10,6 +10,7 @@ from rtsep.speakers.networks import LENGTH_COLUMN, Networks
 from training.tracker.kinds import Examples
 
 _ALIKE_NATS = 0.8  # strangers of one kind, such as the development readers, are more alike than those of the scenes
+_STARTS = 4  # from some, so small a network settles without a use for one of its inputs
 
 
 def fitted(examples: Examples) -> dict[str, nn.Module]:
@@ -18,7 +19,8 @@ def fitted(examples: Examples) -> dict[str, nn.Module]:
     leads = torch.from_numpy(_leads(examples))
     ones, rivalry = torch.ones(len(leads)), nn.Linear(leads.shape[1], 1, bias=False)
     nn.init.zeros_(rivalry.weight)
-    return {"naming": naming, "merging": merging, "rivalry": _fit(rivalry, leads, ones, ones / len(leads))}
+    _fit(rivalry, leads, ones, ones / len(leads))
+    return {"naming": naming, "merging": merging, "rivalry": rivalry}
 
 
 def scores(networks: Networks, development: Examples) -> dict[str, float]:
@@ -53,14 +55,17 @@ def _leads(examples: Examples) -> Floats:
 
 def _ratios(pairs: Tensor) -> nn.Module:
     inputs, same = pairs[:, :-1], pairs[:, -1]
-    network = nn.Sequential(nn.Linear(inputs.shape[1], 6), nn.Softplus(), nn.Linear(6, 1))
-    return _fit(network, inputs, same, 0.5 / torch.where(same > 0, same.sum(), (1 - same).sum()))
+    weights = 0.5 / torch.where(same > 0, same.sum(), (1 - same).sum())
+    networks = (nn.Sequential(nn.Linear(inputs.shape[1], 6), nn.Softplus(), nn.Linear(6, 1)) for _ in range(_STARTS))
+    return min(networks, key=lambda network: _fit(network, inputs, same, weights))
 
 
-def _fit(network: nn.Module, inputs: Tensor, same: Tensor, weights: Tensor) -> nn.Module:
+def _fit(network: nn.Module, inputs: Tensor, same: Tensor, weights: Tensor) -> float:
+    """Returns the loss that is left."""
     adam = torch.optim.Adam(network.parameters(), 0.03, weight_decay=3e-4)
     for _ in range(600):
         adam.zero_grad()
-        functional.binary_cross_entropy_with_logits(network(inputs)[:, 0], same, weights, reduction="sum").backward()
+        loss = functional.binary_cross_entropy_with_logits(network(inputs)[:, 0], same, weights, reduction="sum")
+        loss.backward()
         adam.step()
-    return network
+    return loss.item()

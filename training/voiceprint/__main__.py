@@ -15,7 +15,7 @@ from training.data import crowd
 from training.data.surroundings import read_surroundings
 from training.shipping import ship_if_better, trainer_parser
 from training.steps import DEVICE, Steps, add_step_options, low_precision, uniform
-from training.voiceprint.examples import STEPS, Batch, Examples
+from training.voiceprint.examples import STEPS, Batch, Examples, grown
 from training.voiceprint.export import export
 from training.voiceprint.network import VoiceprintNetwork
 from training.voiceprint.sources import SPEEDS
@@ -23,14 +23,16 @@ from training.voiceprint.trials import Trials
 
 _RATE, _WEIGHT_DECAY = 4e-3, 0.1
 _SCALE, _MARGIN = 30.0, 0.2
+_FREEDOM_GROWS, _MARGIN_GROWS = (0.06, 0.12), (0, 0.25)
+_ADAM_MEMORY = 0.999  # long enough to span the steps between two hearings of one centre
 _GLIMPSE_STEPS = 10
 _CENTRE_SPREAD = 0.012  # at first; small, so that the centres keep up with the network
 
 
 class Centres(nn.Module):
-    """Where each person's voiceprint should be at each speed. A speed moves everyone by the same linear map.
+    """Where each person's voiceprint should be at each speed. At first a speed moves everyone by the same linear map.
 
-    Free centres are each heard too seldom to follow the network, which then starts at a third of the pace.
+    Free centres are each heard too seldom to follow a young network, which then starts at a third of the pace.
     """
 
     def __init__(self, people: int) -> None:
@@ -38,10 +40,11 @@ class Centres(nn.Module):
         self.people = nn.Parameter(_CENTRE_SPREAD * torch.randn(people, DIMENSIONS))
         self.maps = nn.Parameter(torch.zeros(SPEEDS, DIMENSIONS, DIMENSIONS))
         self.shifts = nn.Parameter(torch.zeros(SPEEDS, DIMENSIONS))
+        self.own = nn.Parameter(torch.zeros(people, SPEEDS, DIMENSIONS))
 
-    def forward(self) -> Tensor:
+    def forward(self, freedom: Tensor) -> Tensor:
         """(people × SPEEDS, DIMENSIONS), of unit length."""
-        moves = torch.einsum("pd,sde->pse", self.people, self.maps) + self.shifts
+        moves = torch.einsum("pd,sde->pse", self.people, self.maps) + self.shifts + freedom * self.own
         return functional.normalize((self.people[:, None] + moves).flatten(0, 1))
 
 
@@ -50,7 +53,7 @@ class Classifier(nn.Module):
         super().__init__()
         self.network, self.centres = VoiceprintNetwork(), Centres(people)
 
-    def forward(self, batch: Batch, margin: Tensor) -> Tensor:
+    def forward(self, batch: Batch, share: Tensor) -> Tensor:
         """A margin softmax on each speaker's voiceprint, a plain one on a glimpse of it, and the count of voices."""
         wide, weights, counts = self.network(batch.powers)
         middles = (batch.shares * uniform(0, 1, *batch.shares.shape)).argmax(dim=2, keepdim=True)
@@ -61,7 +64,8 @@ class Classifier(nn.Module):
         # A replayed step has fixed shapes. Over half of the rows are nearly always someone's.
         kept = ((heard > 2) + uniform(0, 0.5, len(heard))).topk(len(heard) * 9 // 16).indices
         heard, speakers = heard[kept], speakers[kept].clamp(min=0)
-        cosines = (functional.normalize(self.network.last(pooled[kept])) @ self.centres().T).float()
+        centres, margin = self.centres(grown(share, *_FREEDOM_GROWS)), _MARGIN * grown(share, *_MARGIN_GROWS)
+        cosines = (functional.normalize(self.network.last(pooled[kept])) @ centres.T).float()
         # Less is asked of less speech.
         sureness = (heard / 50).clamp(max=1)[:, None]
         cosines = cosines.scatter_add(1, speakers[:, None], -margin * sureness)
@@ -75,13 +79,12 @@ def train(options: argparse.Namespace, examples: Examples) -> Iterator[str]:
     """Stops now and then, with the weights so far in the working folder."""
     classifier = Classifier(len(examples.speakers)).to(DEVICE)
     inner = [p for name, p in classifier.network.named_parameters() if p.ndim == 2 and not name.startswith("heads")]
-    steps = Steps(classifier, inner, _WEIGHT_DECAY, options)
-    batches = examples.batches(options.batch, steps.share)
+    steps = Steps(classifier, inner, _WEIGHT_DECAY, options, _ADAM_MEMORY)
 
     def error() -> Tensor:
-        batch = next(batches)
+        batch = examples.batch(options.batch, steps.share)
         with low_precision():
-            return classifier(batch, _MARGIN * (4 * steps.share).clamp(max=1))
+            return classifier(batch, steps.share)
 
     for when in steps.run(error, _RATE):
         export(copy.deepcopy(steps.average.network).cpu(), options.work / "weights.npz")

@@ -1,8 +1,5 @@
 """Endless short examples: one voice, a change of turn or two voices at once, each in a new room and microphone."""
 
-import itertools
-from collections import deque
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,8 +33,6 @@ _KINDS: list[tuple[Any, ...]] = [
 ]
 # The shares of a run over which each grows to its full strength. Hard examples at the start slow the learning.
 _MICROPHONES_GROW, _RIPPLE_GROWS = (-0.6, 0.6), (0.5, 0.75)
-# A CPU takes as long to make an example as to learn from it. So it hears each again, later, through other microphones.
-_HEARINGS, _KEPT_BATCHES = 1 if DEVICE.type == "cuda" else 3, 150
 
 
 class Batch(NamedTuple):
@@ -51,7 +46,7 @@ def _chance(share: float, *shape: int) -> Tensor:
     return uniform(0, 1, *shape) < share
 
 
-def _grown(share: Tensor, start: float, end: float) -> Tensor:
+def grown(share: Tensor, start: float, end: float) -> Tensor:
     return ((share - start) / (end - start)).clamp(0, 1)
 
 
@@ -69,16 +64,14 @@ class Examples:
         knots = np.log(np.geomspace(300, 8300, _KNOTS))
         self._between_knots = tensor([np.interp(np.log(HZ + 300), knots, one) for one in np.eye(_KNOTS)])
 
-    def batches(self, size: int, share: Tensor) -> Iterator[Batch]:
-        """They grow harder with the `share` of the run that is done, which changes in place."""
-        kept = deque[Batch](maxlen=_KEPT_BATCHES)
-        for number in itertools.count():
-            if number % _HEARINGS:
-                batch = kept[int(drawn(len(kept)))]
-            else:
-                kept.append(batch := self._in_rooms(size, _grown(share, *_RIPPLE_GROWS)))
-            gains = self._microphones(size, _grown(share, *_MICROPHONES_GROW))
-            yield batch._replace(powers=batch.powers * gains[:, None] + 1e-20)
+    def batch(self, size: int, share: Tensor) -> Batch:
+        """They grow harder with the `share` of the run that is done.
+
+        None is used twice, even through another microphone: the network then learns the examples, not the voices.
+        """
+        batch = self._in_rooms(size, grown(share, *_RIPPLE_GROWS))
+        gains = self._microphones(size, grown(share, *_MICROPHONES_GROW))
+        return batch._replace(powers=batch.powers * gains[:, None] + 1e-20)
 
     def _in_rooms(self, size: int, rippling: Tensor) -> Batch:
         least, most = self._ranges[torch.searchsorted(self._kinds, uniform(0, 1, size))].unbind(-1)
