@@ -75,12 +75,14 @@ def test_coupling_recovers_three_shares_from_their_pairs():
 def test_two_readers_are_parted_better_than_live(corpus):
     readers = librispeech(corpus / "librispeech", ["1089", "5105"])
     voices = {each.name: enroll(each.name, each.enrolment_audio(30)) for each in readers}
-    scene = in_room(overlapped(*readers, rng := np.random.default_rng(0), 20), rng)
-    mixture, gains_db = scene.mixture, []
-    for events in (whole(voices, list(voices), mixture), heard(voices, list(voices), mixture)):
-        found = streams(events, len(mixture))
-        gains_db.append(np.mean([gain_db(found[name], part, mixture) for name, part in scene.parts.items()]))
-    assert gains_db[0] > gains_db[1] + 0.3 > 3
+    scenes = [in_room(overlapped(*readers, rng, 20), rng) for rng in map(np.random.default_rng, range(3))]
+
+    def mean_gain_db(scene, hear):
+        found = streams(hear(voices, list(voices), scene.mixture), len(scene.mixture))
+        return np.mean([gain_db(found[name], part, scene.mixture) for name, part in scene.parts.items()])
+
+    mended_db, live_db = (np.mean([mean_gain_db(scene, hear) for scene in scenes]) for hear in (whole, heard))
+    assert mended_db > live_db + 0.3 > 3
 
 
 def test_two_named_talkers_come_out_the_same_whatever_the_blocks_and_cores(voices):
