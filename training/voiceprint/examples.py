@@ -69,14 +69,9 @@ class Examples:
 
         None is used twice, even through another microphone: the network then learns the examples, not the voices.
         """
-        batch = self._in_rooms(size, grown(share, *_RIPPLE_GROWS))
-        gains = self._microphones(size, grown(share, *_MICROPHONES_GROW))
-        return batch._replace(powers=batch.powers * gains[:, None] + 1e-20)
-
-    def _in_rooms(self, size: int, rippling: Tensor) -> Batch:
         least, most = self._ranges[torch.searchsorted(self._kinds, uniform(0, 1, size))].unbind(-1)
         spans = least.lerp(most, uniform(0, 1, size, 2, 3))
-        speakers, spectra = self.speakers.spoken(spans[..., :2].flatten(0, 1), rippling)
+        speakers, spectra = self.speakers.spoken(spans[..., :2].flatten(0, 1), grown(share, *_RIPPLE_GROWS))
         seats = uniform(0, 1, size, acoustics.SEATS).argsort()[:, :2]
         rooms = self._rooms[drawn(len(self._rooms), size, 1), seats].where(_chance(0.72, size, 1, 1), 1)
         heard, gains = torch.fft.irfft(spectra.view_as(rooms) * rooms), 10 ** (spans[..., 2:] / 20)
@@ -94,7 +89,9 @@ class Examples:
         own = own * gains**2
         shares = (own / (own.sum(dim=1, keepdim=True) + 1e-9)) ** 2 * lately
         speakers = speakers.view(size, 2).where(present[..., 0], -1)
-        return Batch(self._powers(sounds.clamp(-peaks, peaks)), speakers, shares, lately.sum(dim=1).long())
+        powers = self._powers(sounds.clamp(-peaks, peaks))
+        powers = powers * self._microphones(size, grown(share, *_MICROPHONES_GROW))[:, None] + 1e-20
+        return Batch(powers, speakers, shares, lately.sum(dim=1).long())
 
     def _powers(self, sounds: Tensor) -> Tensor:
         size = len(sounds)
