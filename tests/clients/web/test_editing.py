@@ -33,13 +33,14 @@ def test_turns_and_words_are_moved_edited_and_deleted_live_and_outlast_a_crash(p
     page.get_by_role("button", name="Give to").click()
     page.locator("#takers").get_by_role("button", name="bob").click()
     expect(turns(page)).to_have_count(6)
+    expect(page.locator("#giving")).to_be_hidden()  # an edit may show first, while its dialog still has the keys
     publisher.revise("ann", ("cy", "Shall we start? Yes please.", 0))
 
     for key in "ddDde":
         page.keyboard.press(key)
     page.keyboard.type("quota.\n")
     expect(page.locator(".doubt")).to_have_count(0)
-    expect(page.locator("#rewording")).to_be_hidden()  # the edit may show first, while the dialog still has the keys
+    expect(page.locator("#rewording")).to_be_hidden()
     page.keyboard.press("j")
     page.keyboard.press("Delete")
     expect(turns(page)).to_have_count(5)
