@@ -29,9 +29,9 @@ _OWN, _ALONE, _ONE_THREAD = "rtsep separate", "faster-whisper", "faster-whisper 
 
 
 def _commands(recording: Path, clips: Path, senko: str | None) -> dict[str, list[str | Path]]:
-    """Senko reads only WAV files, so `clips` holds the `recording` as one."""
+    """The peers read only WAV files, so `clips` holds the `recording` as one."""
     cores, out, nobody = str(usable_cores()), clips.with_name("out"), clips.with_name("nobody")
-    peer: list[str | Path] = [sys.executable, "-P", _WHISPER, converted(DEFAULT_MODEL), recording]
+    peer: list[str | Path] = [sys.executable, "-P", _WHISPER, converted(DEFAULT_MODEL), clips / "clip.wav"]
     commands: dict[str, list[str | Path]] = {
         _OWN: [sys.executable, "-c", RTSEP, "separate", recording, "--out", out, "--voices", nobody],
         _ALONE: [*peer, cores],

@@ -62,7 +62,7 @@ def opened(file: io.FileIO, head: bytes = b"", *, prompt: bool = False) -> Itera
     reader = pipe if head or not file.seekable() else SimpleNamespace(read=file.read, seek=file.seek, tell=file.tell)
     options = _OPTIONS | stated | (_PROMPT_OPTIONS if prompt else {})
     try:
-        with av.open(reader, "r", kind, container_options=options, metadata_errors="ignore") as container:
+        with av.open(reader, "r", kind, container_options=options) as container:
             if not container.streams.audio:
                 raise InputError("it has no sound track")
             cause = "damaged or cut short"

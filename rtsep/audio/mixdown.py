@@ -55,8 +55,8 @@ class Mixdown:
             if packet is None:
                 for track in tracks:
                     track.note_loss()
-            elif packet.stream.index in self._tracks:
-                self._tracks[packet.stream.index].decode(packet, self._latest_seconds())
+            elif packet.stream_index in self._tracks:
+                self._tracks[packet.stream_index].decode(packet, self._latest_seconds())
                 yield from self._mixed(self._ready_in_all(), whole_blocks=not self._prompt)
             else:
                 self._follow_picture(packet)

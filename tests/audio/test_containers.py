@@ -103,6 +103,14 @@ def test_tracks_that_belong_together_are_added_and_of_alternatives_the_default_i
     assert ("left out the alternative sound track" in caplog.text) == (0 in levels)
 
 
+def test_tags_that_are_not_utf_8_are_no_obstacle(ffmpeg, caplog):
+    flags = "-i {} -i {} -map 0 -map 1 -c:a flac -metadata title=Cafe! -metadata:s:a title=Cafe! -disposition:a:1 dub"
+    path = ffmpeg("a.mkv", f"{flags} -write_crc32 0", tone(500), tone(900))
+    path.write_bytes(path.read_bytes().replace(b"Cafe!", "Café!".encode("latin-1")))
+    assert level(read_audio(path), 500) == pytest.approx(1, abs=0.01)
+    assert b"2 ('Caf" in caplog.text.encode()
+
+
 def test_channels_count_on_through_the_tracks(ffmpeg):
     path = ffmpeg("a.mkv", "-i {} -i {} -map 0 -map 1 -c:a flac", np.c_[tone(300), tone(500)], tone(900))
     assert np.abs(read_audio(path, 3) - tone(900)).max() < 1e-4
