@@ -76,12 +76,17 @@ def compile_share(start: float, modules: Sequence[str]) -> None:
     for module in modules:
         importlib.import_module(module)
     missing = [kernel for kernel in Kernel.declared if kernel.missing()]
-    print(_MISSING, len(missing), flush=True)
+    _tell(f"{_MISSING} {len(missing)}")
     first = int(start * len(missing))
     for kernel in [*missing[first:], *missing[:first]]:
         with suppress(Timeout), kernel.lock(wait=False):
             if signatures := kernel.missing():
                 for signature in signatures:
                     kernel.build(signature)
-                print(_MADE, flush=True)  # which ends this process if nobody is waiting any more
+                _tell(_MADE)  # which ends this process if nobody is waiting any more
     os._exit(0)
+
+
+def _tell(line: str) -> None:
+    """In one write, since the processes share a pipe. Under PYTHONUNBUFFERED, `print` makes several."""
+    os.write(sys.stdout.fileno(), f"{line}\n".encode())

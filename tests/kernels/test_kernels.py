@@ -1,5 +1,6 @@
 import os
 import shutil
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -124,6 +125,14 @@ def test_other_processes_compile_if_they_can_and_the_result_is_the_same_whoever_
     for lost in ("sums.caller*", "sums.*.nb?"):
         assert [path.unlink() for path in tmp_path.rglob(lost)]
         assert installation(RUN_SUMS.format("'no such Python'")) == (result, 1, 1)
+
+
+def test_a_compiling_process_reports_in_whole_lines_even_when_unbuffered():
+    program = "from rtsep.kernels.first_start import compile_share; compile_share(0, [])"
+    ours, theirs = socket.socketpair(type=socket.SOCK_DGRAM)  # which keeps writes apart
+    with ours, theirs:
+        subprocess.run([sys.executable, "-uc", program], stdout=theirs, check=True)
+        assert ours.recv(100) == b"missing 0\n"
 
 
 @pytest.mark.parametrize("blocked", range(3), ids=["package", "and home", "and everywhere"])
