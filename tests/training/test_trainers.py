@@ -8,7 +8,8 @@ import pytest
 import torch
 
 from rtsep.speakers.cohort import COHORT_PATH
-from rtsep.voiceprint.network import WEIGHTS_PATH, load_weights, shipped_weights
+from rtsep.voiceprint.network import WEIGHTS_PATH, load_weights, shipped_weights, unit, voiceprint
+from rtsep.voiceprint.shape import BANDS, DIMENSIONS
 from rtsep.voices.archive import read_voice
 from rtsep.voices.store import BACKGROUND_PATH
 from training import background, cohort
@@ -17,6 +18,9 @@ from training.refiner.scoring import score
 from training.shipping import ship_if_better
 from training.steps import Steps
 from training.voiceprint.__main__ import main as train_voiceprint
+from training.voiceprint.export import export
+from training.voiceprint.hearings import whitening
+from training.voiceprint.network import VoiceprintNetwork
 
 
 def test_a_run_in_pieces_ends_where_a_whole_one_does(tmp_path):
@@ -70,9 +74,20 @@ def test_the_cohort_has_a_voiceprint_for_each_speaker_who_trains(data, tmp_path)
 def test_whitening_makes_one_speaker_vary_alike_in_every_direction():
     rng = np.random.default_rng(0)
     rooms = rng.normal(size=(500, 5, 3)) @ [[3, 3, 0], [-1, 1, 0], [0, 0, 2]]
-    rows = cohort.whitening(rooms + 9 * rng.normal(size=(500, 1, 3)))
+    rows = whitening(rooms + 9 * rng.normal(size=(500, 1, 3)))
     variances = np.linalg.eigvalsh(np.cov(rows @ rooms.reshape(-1, 3).T))
     assert variances.max() < 1.5 * variances.min()
+
+
+def test_a_whitening_that_is_folded_into_the_network_acts_on_its_voiceprints(tmp_path):
+    torch.manual_seed(0)
+    rng, network = np.random.default_rng(0), VoiceprintNetwork()
+    rows, features = rng.normal(size=(DIMENSIONS, DIMENSIONS)), rng.uniform(-9, 0, (60, BANDS))
+    torch.nn.init.normal_(network.last.norm.bias, std=0.1)
+    export(network, tmp_path / "plain.npz")
+    export(network, tmp_path / "whitened.npz", rows)
+    plain, whitened = (voiceprint(features, load_weights(tmp_path / f"{name}.npz")) for name in ("plain", "whitened"))
+    assert whitened @ unit(rows @ plain) > 0.999
 
 
 def test_a_built_in_voice_that_fits_held_out_speakers_better_replaces_the_shipped_one(data, tmp_path):

@@ -2,14 +2,15 @@
 
 import argparse
 import copy
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from rtsep.voiceprint.network import WEIGHTS_PATH
+from rtsep.voiceprint.network import WEIGHTS_PATH, load_weights
 from rtsep.voiceprint.shape import DIMENSIONS
 from training.data import crowd
 from training.data.surroundings import read_surroundings
@@ -17,6 +18,7 @@ from training.shipping import ship_if_better, trainer_parser
 from training.steps import DEVICE, Steps, add_step_options, low_precision, uniform
 from training.voiceprint.examples import STEPS, Batch, Examples, grown
 from training.voiceprint.export import export
+from training.voiceprint.hearings import hear, whitening
 from training.voiceprint.network import VoiceprintNetwork
 from training.voiceprint.sources import SPEEDS
 from training.voiceprint.trials import Trials
@@ -26,6 +28,7 @@ _SCALE, _MARGIN = 30.0, 0.2
 _FREEDOM_GROWS, _MARGIN_GROWS = (0.06, 0.12), (0, 0.25)
 _ADAM_MEMORY = 0.999  # long enough to span the steps between two hearings of one centre
 _GLIMPSE_STEPS = 10
+_WHITENED, _WHITENING_SECONDS = 0.5, 2  # whitened fully, it does better on readers but worse in real meetings
 _CENTRE_SPREAD = 0.012  # at first; small, so that the centres keep up with the network
 
 
@@ -75,8 +78,8 @@ class Classifier(nn.Module):
         return (named * emphasis).sum() / emphasis.sum() + 2 * counted
 
 
-def train(options: argparse.Namespace, examples: Examples) -> Iterator[str]:
-    """Stops now and then, with the weights so far in the working folder."""
+def train(options: argparse.Namespace, examples: Examples, development: Trials, made: Path) -> VoiceprintNetwork:
+    """Saves and scores the weights now and then."""
     classifier = Classifier(len(examples.speakers)).to(DEVICE)
     inner = [p for name, p in classifier.network.named_parameters() if p.ndim == 2 and not name.startswith("heads")]
     steps = Steps(classifier, inner, _WEIGHT_DECAY, options, _ADAM_MEMORY)
@@ -87,8 +90,9 @@ def train(options: argparse.Namespace, examples: Examples) -> Iterator[str]:
             return classifier(batch, steps.share)
 
     for when in steps.run(error, _RATE):
-        export(copy.deepcopy(steps.average.network).cpu(), options.work / "weights.npz")
-        yield when
+        export(copy.deepcopy(steps.average.network).cpu(), made)
+        development.score(made, when)
+    return steps.average.network.cpu()
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -100,9 +104,12 @@ def main(arguments: Sequence[str] | None = None) -> None:
     around = read_surroundings(options.data.rooms, options.data.noise, np.random.default_rng(0))
     speakers, made = list(crowd.speakers(options.data.crowd).values()), options.work / "weights.npz"
     development = Trials(options.data.readers, around.measured, around.noises)
-    for when in train(options, Examples(speakers, around.measured, around.noises)):
-        development.score(made, when)
-    scores = development.score(made, "trained"), development.score(options.shipped, "shipped")
+    network = train(options, Examples(speakers, around.measured, around.noises), development, made)
+    export(network, made)
+    hearings = hear(speakers, around, load_weights(made), _WHITENING_SECONDS)
+    rows = whitening(hearings, _WHITENED)
+    export(network, made, rows / np.linalg.norm(hearings @ rows.T, axis=-1).mean())
+    scores = development.score(made, "whitened"), development.score(options.shipped, "shipped")
     if ship_if_better(made, options.shipped, *scores):
         print("The cohort, the tracker and the refiner depend on it. Make them again, in that order.")
 
