@@ -1,7 +1,7 @@
 """Opens a file with FFmpeg's libraries, which are shown that one file and may open nothing else."""
 
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
@@ -41,16 +41,21 @@ class _Pipe:
 
     def __init__(self, file: io.FileIO, head: bytes) -> None:
         self.interruption: KeyboardInterrupt | None = None
-        self._file = file
-        self._head = head
+        next(reads := self._reads(file, head))
+        self.read = reads.send
 
-    def read(self, size: int) -> bytes:
-        head, self._head = self._head, b""
+    def _reads(self, file: io.FileIO, head: bytes) -> Generator[bytes, int, None]:
+        """A generator resumes inside its `try`. A method would meet a waiting signal before it got there."""
         try:
-            return b"" if self.interruption else head or self._file.read(size)
+            size = yield b""
+            if head:
+                size = yield head
+            while True:
+                size = yield file.read(size)
         except KeyboardInterrupt as error:  # PyAV would drop it, and take the pipe to have ended
             self.interruption = error
-            return b""
+        while True:
+            yield b""
 
 
 @contextmanager

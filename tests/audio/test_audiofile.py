@@ -1,3 +1,6 @@
+import _thread
+import io
+import operator
 import os
 import signal
 import socket
@@ -6,12 +9,14 @@ import threading
 import time
 import tracemalloc
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
 import soundfile
 
+from rtsep.audio import decoding
 from rtsep.audio.audiofile import duration_seconds, find_audio, read_audio, read_blocks
 from rtsep.errors import InputError
 from rtsep.signal.framing import RATE
@@ -241,3 +246,11 @@ def test_opus_that_was_made_from_16_khz_keeps_its_top_frequencies(tmp_path):
         for sound in (read_audio(tmp_path / "hiss.opus"), soundfile.read(tmp_path / "hiss.opus")[0])
     ]
     assert tops[0] == pytest.approx(tops[1], rel=0.2)
+
+
+def test_a_signal_that_comes_while_ffmpeg_is_at_work_is_kept_by_the_next_read():
+    with io.FileIO(os.devnull) as file:
+        pipe = decoding._Pipe(file, b"head")
+        # No Python code runs between these two calls, as none does inside FFmpeg.
+        assert list(map(operator.call, [_thread.interrupt_main, partial(pipe.read, 9)])) == [None, b""]
+    assert pipe.interruption
