@@ -147,11 +147,13 @@ def mended_late(engine, *blocks):
 def test_a_live_streams_overlaps_are_mended_later_and_are_then_better(corpus):
     readers = librispeech(corpus / "librispeech", ["1089", "5105"])
     voices = {each.name: enroll(each.name, each.enrolment_audio(30)) for each in readers}
-    scene = in_room(overlapped(*readers, rng := np.random.default_rng(0), 20), rng)
-    live_db, late_db = (
-        np.mean([gain_db(found[name], part, scene.mixture) for name, part in scene.parts.items()])
-        for found in mended_late(Engine(voices, list(voices)), scene.mixture)[:2]
-    )
+    scenes = [in_room(overlapped(*readers, rng, 20), rng) for rng in map(np.random.default_rng, range(3))]
+
+    def live_and_late_db(scene):
+        both = mended_late(Engine(voices, list(voices)), scene.mixture)[:2]
+        return [[gain_db(found[name], part, scene.mixture) for name, part in scene.parts.items()] for found in both]
+
+    live_db, late_db = np.mean([live_and_late_db(scene) for scene in scenes], axis=(0, 2))
     assert late_db > live_db + 0.3
 
 
