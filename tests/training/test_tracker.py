@@ -15,7 +15,7 @@ from training.data import acoustics
 from training.data.surroundings import Surroundings
 from training.data.timings import TimedSpan, excerpt, read_timings
 from training.data.vocal import Vocalist, read_vocalists
-from training.tracker.__main__ import main, train
+from training.tracker.__main__ import main, ship, train
 from training.tracker.acted import Acting
 from training.tracker.examples import CANDIDATES, Example, example, pieces
 from training.tracker.kinds import KINDS, Share
@@ -136,6 +136,16 @@ def test_only_a_network_that_scores_better_is_replaced(acted, tmp_path):
 
     train(Namespace(work=tmp_path, shipped=shipped, steps=1, further=False, calibrate=True), examples(-1), examples(1))
     assert changed_networks(shipped) == {"merging"}
+
+
+@pytest.mark.parametrize(("naming", "changed"), [(-1.5, {"activity", "naming", "voiceprint_checksum"}), (-3, set())])
+def test_networks_for_another_voiceprint_network_stay_or_go_together(tmp_path, naming, changed):
+    with np.load(WEIGHTS_PATH) as saved:
+        stale = {name: each + 1 if name.startswith(("act", "nam", "voi")) else each for name, each in saved.items()}
+        np.savez(shipped := tmp_path / "shipped.npz", **stale)
+        ship(dict(saved), shipped, {"activity": -1, "naming": naming}, {"activity": -2, "naming": -1})
+    with np.load(shipped) as new:
+        assert {name.partition(".")[0] for name in new if not np.array_equal(new[name], stale[name])} == changed
 
 
 def test_the_command_makes_its_scenes_and_takes_steps(data, tmp_path, monkeypatch, capsys):

@@ -5,6 +5,7 @@ import copy
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -91,7 +92,6 @@ def score(title: str, network: ActivityNetwork, development: Examples) -> float:
 
 
 def train(options: argparse.Namespace, examples: Examples, development: Examples) -> None:
-    """Each network in the shipped file is replaced only by one with a better development score."""
     with np.load(options.shipped) as saved:
         arrays: dict[str, Any] = dict(saved)
     old = ActivityNetwork().requires_grad_(False)
@@ -108,12 +108,21 @@ def train(options: argparse.Namespace, examples: Examples, development: Examples
     if options.calibrate:
         scores |= calibration.scores(Networks(made_path), development)
         old_scores |= calibration.scores(Networks(options.shipped), development)
-    better = [name for name in scores if is_better(name, scores[name], old_scores[name])]
+    ship(made, options.shipped, scores, old_scores)
+
+
+def ship(made: dict[str, Any], shipped: Path, scores: dict[str, float], old_scores: dict[str, float]) -> None:
+    """Each network is replaced only by a better one. Those for another voiceprint network stay or go together."""
+    with np.load(shipped) as saved:
+        arrays: dict[str, Any] = dict(saved)
+    if arrays["voiceprint_checksum"] == shipped_weights().checksum:
+        better = [name for name in scores if is_better(name, scores[name], old_scores[name])]
+    else:
+        better = list(scores) if is_better("the set", sum(scores.values()), sum(old_scores.values())) else []
     if better:
         arrays |= {name: each for name, each in made.items() if name.partition(".")[0] in better}
-        if "activity" in better:
-            arrays["voiceprint_checksum"] = shipped_weights().checksum
-        np.savez(options.shipped, allow_pickle=False, **arrays)
+        arrays["voiceprint_checksum"] = shipped_weights().checksum
+        np.savez(shipped, allow_pickle=False, **arrays)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
