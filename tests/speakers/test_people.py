@@ -4,7 +4,7 @@ import pytest
 from rtsep.speakers.enrolled import Enrolled
 from rtsep.speakers.local_print import COLOUR, SIZE, VOICE
 from rtsep.speakers.networks import shipped_networks
-from rtsep.speakers.people import Roster, name_posterior
+from rtsep.speakers.people import Roster, name_evidence, name_posterior
 from rtsep.speakers.slot import FoundPerson, Slot
 from rtsep.voiceprint.shape import STEP_SECONDS
 from rtsep.voices.voiceprints import voiceprint_of
@@ -24,6 +24,13 @@ def heard(people, slot, local_print, steps=300):
     people.admit(slot)
     people.name(slot, slot)
     return slot
+
+
+def likeness_for(voice, nats):
+    """At which a `sound` is so much likelier the voice's than a stranger's. That depends on the voiceprint network."""
+    enrolled, likenesses = Enrolled({"": voice}), np.linspace(0, 1, 21)
+    slots = (Slot(0, steps=300, local_print=sound(0, voice, likeness)) for likeness in likenesses)
+    return np.interp(nats, [shipped_networks().naming(name_evidence(slot, enrolled))[0] for slot in slots], likenesses)
 
 
 @pytest.fixture
@@ -59,17 +66,18 @@ def test_a_name_goes_to_whoever_fits_it_better_and_never_to_two(voices):
 
 def test_on_a_call_the_first_to_speak_keeps_the_name_unless_another_fits_it_clearly_better(voices):
 
-    def names(first_likeness, later_likeness):
+    def names(*nats):
+        first_likeness, later_likeness = likeness_for(voices["low"], nats)
         people = Roster(Enrolled({"low": voices["low"]}, ("low",), call=True), shipped_networks())
         first = heard(people, people.named["low"], sound(0, voices["low"], first_likeness))
         later = heard(people, people.newcomer, sound(0, voices["low"], later_likeness))
         people.name(first, first)
         return first.name, later.name
 
-    assert names(0.6, 0.62) == ("low", None)
-    assert names(0.2, 0.1) == ("low", None)
-    assert names(0.6, 0.7) == (None, "low")
-    assert names(0.2, 0.9) == (None, "low")
+    assert names(-0.4, -0.1) == ("low", None)
+    assert names(-5.6, -6.6) == ("low", None)
+    assert names(-0.4, 1.3) == (None, "low")
+    assert names(-5.6, 5) == (None, "low")
 
 
 def test_a_calls_owner_is_in_doubt_if_another_fits_as_well_and_is_as_near(voices):
@@ -82,7 +90,7 @@ def test_a_calls_owner_is_in_doubt_if_another_fits_as_well_and_is_as_near(voices
         return people.owner_doubt()
 
     assert doubt(0.9) == doubt(0.9, 0.2) == 0
-    assert doubt(0.2) == doubt(0.5, 0.5) == 1 > doubt(0.5, 0.5, louder_nats=2)
+    assert doubt(likeness_for(voices["low"], -5.6)) == doubt(0.5, 0.5) == 1 > doubt(0.5, 0.5, louder_nats=2)
 
 
 def person(local_print, seconds=9):
