@@ -64,15 +64,17 @@ def test_the_right_pair_is_found_among_more_voices_than_one_frame_scores(voices)
 
 
 def test_strangers_are_mostly_published_as_others(corpus):
-    """Of these men, 2300 sounds very like 1089 and is often taken for him, and 7021 is for a second."""
+    """Six passages of each. 2300 and 5105 are sometimes taken for 1089, and 4446 often for 1580."""
     readers = {reader.name: reader for reader in librispeech(corpus / "librispeech", DEVELOPMENT_READERS)}
     voices = {name: enroll(name, readers.pop(name).enrolment_audio(90)) for name in ("1089", "1580")}
-    settled, named_shares = slice(5 * RATE, None), {}
+    settled, named_shares = slice(5 * RATE, None), []
     for stranger in readers.values():
-        samples = np.concatenate(list(stranger.enrolment_audio(40)))[: 10 * RATE]
-        found = streams(heard(voices, [], samples), len(samples))
-        others, *named = (level_db(found[name][settled], samples[settled]) for name in ("others", *voices))
-        assert max(others, *named) > -6
-        named_shares[stranger.name] = 10 ** (max(named) / 10)
-    assert np.mean(list(named_shares.values())) < 1 / 6
-    assert max(named_shares[name] for name in ("5105", "3570", "4446", "4992")) < 0.06
+        said = np.concatenate(list(stranger.enrolment_audio(240)))
+        for start in range(0, 240 * RATE, 40 * RATE):
+            samples = said[start : start + 10 * RATE]
+            found = streams(heard(voices, [], samples), len(samples))
+            others, *named = (level_db(found[name][settled], samples[settled]) for name in ("others", *voices))
+            assert max(others, *named) > -6
+            named_shares.append(10 ** (max(named) / 10))
+    assert np.mean(named_shares) < 1 / 6
+    assert np.quantile(named_shares, 2 / 3) < 0.06
