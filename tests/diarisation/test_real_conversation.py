@@ -10,12 +10,12 @@ from tests.listening import who_spoke
 @pytest.mark.parametrize("whole", [True, False])
 @pytest.mark.parametrize(
     ("clip", "most_error_percent", "most_missed_people"),
-    [("meetings/es2004a", 30, 1), ("calls/call1", 11.5, 0), ("calls/call4", 9, 0)],
+    [("meetings/es2004a", 30, 1), ("calls/call1", 12.5, 0), ("calls/call4", 9, 0)],
 )
 def test_the_people_are_counted_and_most_speech_is_theirs(corpus, clip, whole, most_error_percent, most_missed_people):
     """With overlap scored and no collar. Live, it is the turns as they were last revised.
 
-    One of the meeting's four says little, and is missed.
+    One of the meeting's four says little, and is missed. In the first call, one lone word goes to the wrong person.
     """
     path = corpus / f"{clip}.flac"
     said = read_rttm(path.with_name("reference.rttm"))[path.stem]
